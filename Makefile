@@ -1,0 +1,33 @@
+SHELL := /bin/bash
+# Where scripts/setup puts a toolchain, if the machine's own cannot build for wasm.
+export PATH := $(CURDIR)/.tools/rust/bin:$(PATH)
+
+.PHONY: run test lint bench docs
+
+run:
+	scripts/setup rust
+	cargo build --locked --release
+	exec target/release/hopline
+
+test: lint
+	cargo test --locked
+	cargo build --locked
+	target/debug/with-stores cargo test --locked --test it -- --include-ignored
+	cd end2end && npx playwright test
+
+lint:
+	scripts/setup rust stores checks
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- --deny warnings
+	cargo clippy --locked --package hopline-frontend --target wasm32-unknown-unknown -- --deny warnings
+	end2end/node_modules/.bin/biome ci --error-on-warnings
+	shellcheck scripts/* .ci/run
+	luacheck --quiet .
+
+bench:
+	scripts/setup rust stores bench
+	cargo build --locked --release
+	target/release/hopline-bench $(PARTS)
+
+docs:
+	UPDATE_DOCS=1 cargo test --locked --test it reference

@@ -1,0 +1,13 @@
+//! Hopline's pages, and the server functions behind their forms.
+//!
+//! Pages are rendered on the server and work without JavaScript. Only their islands are compiled
+//! to wasm and hydrated.
+
+mod failure;
+mod home;
+mod ui;
+#[cfg(feature = "ssr")]
+mod web;
+
+#[cfg(feature = "ssr")]
+pub use web::{Assets, paths, router};

@@ -1,0 +1,139 @@
+//! Forms that keep what was typed, and show a problem beside its field.
+
+use leptos::prelude::*;
+
+use crate::web::{ACTION_FIELD, Submission, caller};
+
+/// The form that is being built. Forms do not nest, so each replaces the last.
+#[derive(Clone)]
+struct Current {
+    action: &'static str,
+    refused: Option<Submission>,
+}
+
+impl Current {
+    fn id(&self, name: &str) -> String {
+        format!("{}-{name}", self.action.rsplit('/').next().unwrap_or_default())
+    }
+
+    fn value(&self, name: &str, initial: Option<String>) -> Option<String> {
+        self.refused.as_ref().map_or(initial, |submission| submission.typed(name))
+    }
+
+    fn problem(&self, name: &str) -> Option<String> {
+        self.refused.as_ref()?.place_problem(|problem| problem.field.as_deref() == Some(name))
+    }
+
+    fn is_problem_placed(&self) -> bool {
+        self.refused.as_ref().is_some_and(Submission::is_problem_placed)
+    }
+}
+
+/// `action` is a server function's path.
+#[component]
+pub fn Form(action: &'static str, #[prop(default = "form")] class: &'static str, children: Children) -> impl IntoView {
+    let caller = caller();
+    let refused = caller.submission.filter(|submission| submission.action == action && submission.is_refused());
+    provide_context(Current { action, refused: refused.clone() });
+    let children = children();
+    let problem = refused.and_then(|submission| submission.place_problem(|_| true));
+    view! {
+        <form method="post" action=caller.uri.to_string() class=class>
+            <input type="hidden" name=ACTION_FIELD value=action />
+            {problem.map(|problem| view! { <p class="banner bad" role="alert">{problem}</p> })}
+            {children}
+        </form>
+    }
+}
+
+#[component]
+pub fn Field(
+    name: &'static str,
+    label: &'static str,
+    #[prop(default = "text")] kind: &'static str,
+    #[prop(optional_no_strip)] value: Option<String>,
+    #[prop(optional, into)] placeholder: Option<String>,
+    #[prop(optional, into)] hint: Option<String>,
+    /// Fixed text before the input, such as the host of a short link.
+    #[prop(optional, into)]
+    prefix: Option<String>,
+    #[prop(default = "off")] autocomplete: &'static str,
+    #[prop(optional)] required: bool,
+    #[prop(optional)] autofocus: bool,
+) -> impl IntoView {
+    let form = expect_context::<Current>();
+    let (id, problem) = (form.id(name), form.problem(name));
+    // The browser's own URL check would refuse a bare host.
+    let is_url = kind == "url";
+    let input = view! {
+        <input
+            id=id.clone()
+            name=name
+            type=if is_url { "text" } else { kind }
+            inputmode=is_url.then_some("url")
+            autocapitalize=(is_url || prefix.is_some()).then_some("none")
+            spellcheck="false"
+            value=form.value(name, value).filter(|_| kind != "password")
+            placeholder=placeholder
+            autocomplete=autocomplete
+            required=required
+            autofocus=problem.is_some() || (autofocus && form.refused.is_none())
+            aria-invalid=problem.is_some().then_some("true")
+            aria-describedby=(problem.is_some() || hint.is_some()).then(|| format!("{id}-note"))
+        />
+    };
+    let control = view! { <div class="control">{prefix.map(|prefix| view! { <span>{prefix}</span> })} {input}</div> };
+    labelled(id, label, control.into_any(), problem, hint)
+}
+
+/// `options` are values with their labels.
+#[component]
+pub fn Select(
+    name: &'static str,
+    label: &'static str,
+    options: Vec<(String, String)>,
+    #[prop(optional_no_strip)] value: Option<String>,
+    #[prop(optional, into)] hint: Option<String>,
+) -> impl IntoView {
+    let form = expect_context::<Current>();
+    let (id, chosen) = (form.id(name), form.value(name, value));
+    let control = view! { <select id=id.clone() name=name>{choices(options, chosen.as_deref())}</select> };
+    labelled(id, label, control.into_any(), form.problem(name), hint)
+}
+
+pub fn choices(options: Vec<(String, String)>, chosen: Option<&str>) -> AnyView {
+    let option = |(value, label): (String, String)| {
+        let selected = chosen == Some(&value);
+        view! { <option value=value selected=selected>{label}</option> }
+    };
+    options.into_iter().map(option).collect_view().into_any()
+}
+
+fn labelled(
+    id: String,
+    label: &'static str,
+    control: AnyView,
+    problem: Option<String>,
+    hint: Option<String>,
+) -> AnyView {
+    let note_id = format!("{id}-note");
+    let note = match problem {
+        Some(problem) => view! { <p id=note_id class="note bad" role="alert">{problem}</p> }.into_any(),
+        None => hint.map(|hint| view! { <p id=note_id class="note">{hint}</p> }).into_any(),
+    };
+    view! { <div class="field"><label for=id>{label}</label> {control} {note}</div> }.into_any()
+}
+
+/// Fields that are out of the way until wanted, or until one of them is at fault.
+#[component]
+pub fn Fold(summary: &'static str, #[prop(optional)] open: bool, children: Children) -> impl IntoView {
+    let form = expect_context::<Current>();
+    let was_placed = form.is_problem_placed();
+    let children = children();
+    view! {
+        <details class="fold" open=open || (form.is_problem_placed() && !was_placed)>
+            <summary>{summary}</summary>
+            <div class="fields">{children}</div>
+        </details>
+    }
+}

@@ -1,0 +1,13 @@
+//! How a request becomes a page or runs a server function.
+
+mod caller;
+mod cookies;
+mod forms;
+mod page;
+mod routes;
+
+pub use caller::{Caller, caller};
+pub use cookies::GUEST_COOKIE;
+pub use forms::{ACTION_FIELD, Done, Notice, Submission};
+pub use page::{Assets, PageResult};
+pub use routes::{paths, router};

@@ -1,0 +1,111 @@
+//! The document around every page, and the headers that go with it.
+
+use std::sync::Arc;
+
+use axum::{
+    Extension,
+    http::{StatusCode, header},
+    response::{Html, IntoResponse, Response},
+};
+use hopline_domain::Problem;
+use hydration_context::SsrSharedContext;
+use leptos::{nonce::provide_nonce, prelude::*};
+
+use super::{Caller, Notice, forms::NOTICE_COOKIE};
+use crate::ui::{Frame, Toast};
+
+/// Where the embedded files are served.
+#[derive(Clone)]
+pub struct Assets {
+    /// A path that changes whenever a file does.
+    pub folder: &'static str,
+    pub has_wasm: bool,
+}
+
+pub type PageResult = Result<Response, PageError>;
+
+/// Becomes a page where the caller is known: see `identify`.
+pub struct PageError(Problem);
+
+impl<E: Into<Problem>> From<E> for PageError {
+    fn from(error: E) -> Self {
+        Self(error.into())
+    }
+}
+
+impl IntoResponse for PageError {
+    fn into_response(self) -> Response {
+        (status_of(&self.0), Extension(self.0)).into_response()
+    }
+}
+
+pub(super) fn status_of(problem: &Problem) -> StatusCode {
+    StatusCode::from_u16(problem.code.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+}
+
+impl Caller {
+    pub fn page<V: IntoView + 'static>(&self, title: &str, content: impl FnOnce() -> V) -> PageResult {
+        Ok(self.render(title, Box::new(|| content().into_any())))
+    }
+
+    pub(super) fn problem_page(&self, problem: Problem) -> Response {
+        let status = status_of(&problem);
+        let title = status.canonical_reason().unwrap_or_default();
+        let content = move || {
+            view! {
+                <section class="empty">
+                    <h1>{title}</h1>
+                    <p>{problem.detail}</p>
+                    <a class="button" href="/">"Go to the start page"</a>
+                </section>
+            }
+        };
+        (status, self.render(title, Box::new(|| content().into_any()))).into_response()
+    }
+
+    fn render(&self, title: &str, content: Box<dyn FnOnce() -> AnyView + '_>) -> Response {
+        let notice = self.cookie(NOTICE_COOKIE);
+        let owner = Owner::new_root(Some(Arc::new(SsrSharedContext::new_islands())));
+        let (html, nonce) = owner.with(|| {
+            provide_nonce();
+            provide_context(self.clone());
+            let notice = notice.as_deref().and_then(|json| serde_json::from_str(json).ok());
+            (self.document(title, content(), notice).to_html(), use_nonce())
+        });
+        owner.unset_with_forced_cleanup();
+        let policy = format!(
+            "default-src 'none'; script-src 'self' 'wasm-unsafe-eval' 'nonce-{}'; style-src 'self'; img-src 'self' data:; \
+            connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+            nonce.map(|nonce| nonce.to_string()).unwrap_or_default()
+        );
+        let mut response = ([(header::CONTENT_SECURITY_POLICY, policy)], Html(html)).into_response();
+        if notice.is_some() {
+            response.headers_mut().append(header::SET_COOKIE, self.cookie_header(NOTICE_COOKIE, "", 0));
+        }
+        response
+    }
+
+    fn document(&self, title: &str, content: AnyView, notice: Option<Notice>) -> AnyView {
+        let Assets { folder, has_wasm } = self.assets;
+        let options = LeptosOptions::builder().output_name("hopline").site_pkg_dir(&folder[1..]).build();
+        let problem = self.submission.as_ref().and_then(|submission| submission.place_problem(|_| true));
+        view! {
+            <!DOCTYPE html>
+            <html lang="en">
+                <head>
+                    <meta charset="utf-8" />
+                    <meta name="viewport" content="width=device-width, initial-scale=1" />
+                    <title>{format!("{title} · Hopline")}</title>
+                    <link rel="icon" href=format!("{folder}/icon.svg") type="image/svg+xml" />
+                    <link rel="stylesheet" href=format!("{folder}/hopline.css") />
+                    {has_wasm.then(|| view! { <HydrationScripts options islands=true /> })}
+                </head>
+                <body>
+                    <Frame>{content}</Frame>
+                    <Toast notice problem />
+                </body>
+            </html>
+        }
+        .into_any()
+    }
+}

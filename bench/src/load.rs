@@ -1,0 +1,52 @@
+//! wrk, on the other core.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use hopline_testkit::command;
+use tempfile::NamedTempFile;
+
+const LOAD_CORE: Option<u8> = Some(1);
+
+pub struct Load {
+    script: &'static str,
+    connections: u32,
+    arguments: Vec<String>,
+}
+
+pub struct Outcome {
+    pub requests: f64,
+    pub seconds: f64,
+    pub p99_ms: f64,
+}
+
+impl Outcome {
+    pub fn rate(&self) -> f64 {
+        self.requests / self.seconds
+    }
+}
+
+impl Load {
+    /// In a crowd, every click comes from a new address.
+    pub fn visits(codes: &Path, is_crowd: bool) -> Self {
+        let arguments = [codes.display().to_string()].into_iter().chain(is_crowd.then(|| "crowd".into())).collect();
+        Self { script: include_str!("../visits.lua"), connections: 64, arguments }
+    }
+
+    pub fn creates(key: &str) -> Self {
+        Self { script: include_str!("../creates.lua"), connections: 16, arguments: vec![key.to_owned()] }
+    }
+
+    pub fn run(&self, origin: &str, seconds: u32) -> Result<Outcome> {
+        let script = NamedTempFile::new()?;
+        std::fs::write(&script, [self.script, include_str!("../report.lua")].concat())?;
+        let mut wrk = command("wrk", LOAD_CORE);
+        wrk.args(["-t1", &format!("-c{}", self.connections), &format!("-d{seconds}s"), "--timeout=10s", "-s"]);
+        let output = wrk.arg(script.path()).args([origin, "--"]).args(&self.arguments).output()?;
+        let printed = String::from_utf8(output.stdout)?;
+        let line = printed.lines().find_map(|line| line.strip_prefix("result ")).context("wrk gave no result")?;
+        let numbers = line.split(' ').map(str::parse).collect::<Result<Vec<f64>, _>>()?;
+        ensure!(numbers[3] == 0.0, "some requests failed:\n{printed}");
+        Ok(Outcome { requests: numbers[0], seconds: numbers[1] / 1e6, p99_ms: numbers[2] / 1e3 })
+    }
+}

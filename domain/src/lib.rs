@@ -1,0 +1,17 @@
+//! Types and pure rules that the server and the browser share. No I/O.
+
+pub mod accounts;
+pub mod format;
+pub mod links;
+pub mod network;
+pub mod problem;
+pub mod stats;
+pub mod text;
+
+pub use problem::{Problem, ProblemCode};
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,200 @@
+//! Short codes, and the forgiving way a visitor's path is matched to one.
+
+use std::borrow::Cow;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::{Problem, ProblemCode};
+
+pub const MAX_CODE_CHARS: usize = 200;
+
+const RESERVED_FOLDERS: [&str; 4] = ["app", "api", "rest", ".well-known"];
+const RESERVED_FILES: [&str; 4] = ["", "robots.txt", "favicon.ico", "yourls-api.php"];
+
+const ESCAPED_IN_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const ESCAPED_IN_PATH: &AsciiSet = &ESCAPED_IN_SEGMENT.remove(b'/').remove(b'+').remove(b'@').remove(b':').remove(b'=');
+
+/// Whether a path, without its leading slash, is Hopline's own and so no short code.
+pub fn is_reserved(path: &str) -> bool {
+    let folder = path.split_once('/').map_or(path, |(folder, _)| folder);
+    RESERVED_FOLDERS.contains(&folder) || RESERVED_FILES.contains(&path)
+}
+
+/// A chosen code that a URL can carry, in NFC.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ShortCode(String);
+
+impl ShortCode {
+    pub fn parse_alias(input: &str) -> Result<Self, Problem> {
+        let refuse = |why: String| Err(ProblemCode::InvalidAlias.because(why).on("custom_alias"));
+        let alias: String = input.nfc().take(MAX_CODE_CHARS + 1).collect();
+        if alias.chars().count() > MAX_CODE_CHARS {
+            return refuse(format!("Use at most {MAX_CODE_CHARS} characters."));
+        }
+        if alias.contains(|c: char| c.is_whitespace() || is_invisible(c)) {
+            return refuse("An alias cannot hold spaces or invisible characters.".into());
+        }
+        if let Some(sign) = alias.chars().find(|c| matches!(c, '?' | '#' | '\\')) {
+            return refuse(format!("An alias cannot hold “{sign}”, which has its own meaning in a link."));
+        }
+        if fold(&alias).is_empty() {
+            return refuse("An alias needs a letter, a digit or an emoji.".into());
+        }
+        if alias.split_terminator('/').any(|part| matches!(part, "" | "." | "..")) {
+            return refuse(
+                "An alias cannot start with a slash or hold “//”, “./” or “../”, which browsers rewrite.".into(),
+            );
+        }
+        if is_reserved(&alias) {
+            return refuse(format!("/{alias} is one of Hopline's own paths. Choose another."));
+        }
+        Ok(Self(alias))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<ShortCode> for String {
+    fn from(code: ShortCode) -> Self {
+        code.0
+    }
+}
+
+/// Controls, zero-width spaces and direction marks. The joiners that emoji and Persian need are not here.
+fn is_invisible(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+}
+
+/// What a sentence, a bracket or a chat app leaves stuck to the end of a link.
+fn is_trailing(c: char) -> bool {
+    matches!(c, '/' | '.' | ',' | ';' | ':' | '!' | '?' | ')' | ']' | '}' | '>' | '"' | '\'' | '*' | ' ')
+        || matches!(c, '…' | '’' | '”' | '»' | '。' | '、' | '，' | '！' | '？' | '）')
+}
+
+/// The form that a code shares with all its near misses.
+///
+/// Codes with one folded form are stored, cached and owned together.
+pub fn fold(code: &str) -> String {
+    let stem = code.trim_end_matches(|c| is_trailing(c) || c == '+');
+    // By way of upper case, so that ß and SS, or σ and ς, meet.
+    if stem.is_ascii() { stem.to_ascii_lowercase() } else { stem.to_uppercase().to_lowercase() }
+}
+
+/// Text in the form codes are stored in, or `None` if no code could match it.
+pub fn normalized(text: Cow<'_, str>) -> Option<Cow<'_, str>> {
+    if text.len() > MAX_CODE_CHARS * 4 + 16 || text.contains(char::is_control) {
+        return None;
+    }
+    Some(if text.is_ascii() { text } else { text.nfc().collect() })
+}
+
+/// The text that a request's path, without its leading slash, asks for.
+pub fn from_path(path: &str) -> Option<Cow<'_, str>> {
+    normalized(percent_decode_str(path).decode_utf8().ok()?)
+}
+
+/// A code as the path of its short link.
+pub fn as_path(code: &str) -> impl std::fmt::Display {
+    utf8_percent_encode(code, ESCAPED_IN_PATH)
+}
+
+/// Text as one segment of a path, or one value in a query.
+pub fn as_segment(text: &str) -> impl std::fmt::Display {
+    utf8_percent_encode(text, ESCAPED_IN_SEGMENT)
+}
+
+/// A stored code that a request might mean.
+pub trait Candidate {
+    fn code(&self) -> &str;
+    fn is_custom(&self) -> bool;
+    /// `None` for a tombstone.
+    fn link_id(&self) -> Option<i64>;
+}
+
+/// Picks, among the codes with the same folded form, the one that `asked` means.
+///
+/// Exact spelling wins, then the same without trailing punctuation, then a chosen alias in
+/// another case. Where that last step could mean two links, it means none.
+pub fn resolve<'a, C: Candidate>(asked: &str, family: &'a [C]) -> Option<&'a C> {
+    let spellings = || std::iter::successors(Some(asked), |text| text.strip_suffix(is_trailing));
+    if let Some(exact) = spellings().find_map(|text| family.iter().find(|c| c.code() == text)) {
+        return Some(exact);
+    }
+    for text in spellings().map(str::to_uppercase) {
+        let mut matches = family.iter().filter(|c| c.is_custom() && c.code().to_uppercase() == text);
+        if let Some(first) = matches.next() {
+            return matches.all(|other| other.link_id() == first.link_id()).then_some(first);
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    struct Stored(&'static str, bool, i64);
+
+    impl Candidate for Stored {
+        fn code(&self) -> &str {
+            self.0
+        }
+        fn is_custom(&self) -> bool {
+            self.1
+        }
+        fn link_id(&self) -> Option<i64> {
+            Some(self.2)
+        }
+    }
+
+    #[test]
+    fn look_up_forgives_in_order_and_never_guesses() {
+        let family = [Stored("wiki", true, 1), Stored("Wiki", true, 2), Stored("wiki.", true, 3)];
+        let found = |asked| resolve(asked, &family).map(|stored| stored.2);
+        assert_eq!(found("Wiki"), Some(2));
+        assert_eq!(found("Wiki/"), Some(2));
+        assert_eq!(found("wiki.)"), Some(3));
+        assert_eq!(found("WIKI"), None);
+        assert_eq!(found("wiki+"), None);
+        assert!(resolve("abc1234", &[Stored("aBc1234", false, 1)]).is_none());
+        assert!(resolve("STRASSE!", &[Stored("straße", true, 1)]).is_some());
+    }
+
+    #[test]
+    fn an_alias_is_kept_as_typed_or_refused() {
+        for alias in ["v1.2", "docs/start", "docs/", "🎉", "👩‍👩‍👧", "Café", "c++", "50%", "apple", "App", "robots.txt/x"]
+        {
+            assert_eq!(ShortCode::parse_alias(alias).unwrap().as_str(), alias);
+        }
+        for alias in
+            ["", "..", "a/../b", "/a", "a//b", "a?b", "a#b", "a\\b", "a b", " a", "a\u{202e}", "api", "app/x", "!!"]
+        {
+            assert!(ShortCode::parse_alias(alias).is_err(), "{alias:?}");
+        }
+        assert_eq!(ShortCode::parse_alias("cafe\u{301}").unwrap().as_str(), "café");
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn an_accepted_alias_survives_a_browser(alias in "(\\PC|[./%2eE]){1,12}") {
+            if let Ok(code) = ShortCode::parse_alias(&alias) {
+                let url = url::Url::parse(&format!("https://hop.example/{}", as_path(code.as_str()))).unwrap();
+                prop_assert!(!is_reserved(&url.path()[1..]));
+                prop_assert_eq!(from_path(&url.path()[1..]).unwrap(), code.as_str());
+            }
+        }
+
+        #[test]
+        fn near_misses_fold_together(code in "[a-zA-Zßéσς0-9.]{1,8}", tail in "[/.,)!+]{0,3}") {
+            prop_assert_eq!(fold(&format!("{}{tail}", code.to_uppercase())), fold(&code));
+        }
+    }
+}

@@ -1,0 +1,87 @@
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Problem, text};
+
+pub const MAX_TITLE_CHARS: usize = 500;
+pub const MAX_REFERENCE_CHARS: usize = 255;
+/// The longest name of a tag, campaign, key or workspace.
+pub const MAX_NAME_CHARS: usize = 100;
+pub const MAX_TAGS: usize = 50;
+pub const MAX_BULK_LINKS: usize = 100_000;
+
+/// A request for a short link.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct NewLink {
+    /// Where the link leads, up to 16,384 bytes. A bare host gets `https://`.
+    #[cfg_attr(feature = "openapi", schema(example = "https://example.com/spring-sale"))]
+    pub long_url: String,
+    /// The code to use instead of a random one.
+    pub custom_alias: Option<String>,
+    /// The host that serves the link. Defaults to the instance's own.
+    pub domain: Option<String>,
+    pub title: Option<String>,
+    pub tags: Option<Vec<String>>,
+    /// A campaign's name. It is made when first named.
+    pub campaign: Option<String>,
+    /// Your own identifier for this link or its recipient.
+    pub reference: Option<String>,
+    /// From this time on the link answers 410.
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub expires_at: Option<Timestamp>,
+    /// Whether a visitor's query is added to the destination. Defaults to true.
+    pub forward_query: Option<bool>,
+    /// Return a live link with the same destination and settings, if there is one.
+    pub reuse: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Link {
+    pub short_code: String,
+    pub short_url: String,
+    pub long_url: String,
+    /// The short code, when it was chosen and not generated.
+    pub custom_alias: Option<String>,
+    /// Further codes that lead to this link.
+    pub aliases: Vec<String>,
+    pub domain: String,
+    pub title: Option<String>,
+    pub tags: Vec<String>,
+    pub campaign: Option<String>,
+    pub reference: Option<String>,
+    pub forward_query: bool,
+    /// An archived link leaves the list and keeps redirecting.
+    pub archived: bool,
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
+    pub created_at: Timestamp,
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub expires_at: Option<Timestamp>,
+    pub click_count: i64,
+}
+
+impl Link {
+    /// The short link as people read it: no scheme and no percent escapes.
+    pub fn label(&self) -> String {
+        format!("{}/{}", self.domain, self.short_code)
+    }
+}
+
+/// Trims, sorts and deduplicates tag names, dropping blank ones.
+pub fn parse_tags<S: AsRef<str>>(names: &[S]) -> Result<Vec<String>, Problem> {
+    let mut tags = Vec::new();
+    for name in names {
+        tags.extend(text::optional_line("tags", Some(name.as_ref()), MAX_NAME_CHARS)?);
+    }
+    tags.sort_unstable();
+    tags.dedup();
+    if tags.len() > MAX_TAGS {
+        return Err(Problem::invalid("tags", format!("Use at most {MAX_TAGS} tags on a link.")));
+    }
+    if tags.iter().any(|tag| tag.contains(',')) {
+        return Err(Problem::invalid("tags", "A tag cannot hold a comma, which separates tags in forms and files."));
+    }
+    Ok(tags)
+}

@@ -1,0 +1,19 @@
+//! The one check for short text that people type: titles, tags, names.
+
+use crate::Problem;
+
+/// Trims `input` to one line of at most `max_chars`. Blank is `None`.
+pub fn optional_line(field: &str, input: Option<&str>, max_chars: usize) -> Result<Option<String>, Problem> {
+    let text = input.unwrap_or_default().trim();
+    if text.chars().nth(max_chars).is_some() {
+        return Err(Problem::invalid(field, format!("Use at most {max_chars} characters.")));
+    }
+    if text.chars().any(char::is_control) {
+        return Err(Problem::invalid(field, "Remove the line breaks and control characters."));
+    }
+    Ok((!text.is_empty()).then(|| text.to_owned()))
+}
+
+pub fn line(field: &str, input: &str, max_chars: usize) -> Result<String, Problem> {
+    optional_line(field, Some(input), max_chars)?.ok_or_else(|| Problem::invalid(field, "This cannot be blank."))
+}

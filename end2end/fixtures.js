@@ -1,0 +1,81 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { createServer } from "node:http";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import AxeBuilder from "@axe-core/playwright";
+import { test as base, expect } from "@playwright/test";
+
+const binary = process.env.HOPLINE_BINARY ?? fileURLToPath(new URL("../target/debug/hopline", import.meta.url));
+
+export { expect };
+
+export const test = base.extend({
+  settings: [{}, { option: true }],
+
+  /** A new instance for each test. */
+  hopline: async ({ settings }, use) => {
+    const folder = mkdtempSync(join(tmpdir(), "hopline-"));
+    const env = { HOPLINE_DATA_DIR: folder, HOPLINE_LISTEN: "127.0.0.1:0", ...settings };
+    const server = spawn(binary, [], { env });
+    let log = "";
+    server.stderr.on("data", (text) => {
+      log += text;
+    });
+    await expect.poll(() => log).toMatch(/listening on \S+\n/);
+    const port = log.match(/listening on \S+:(\d+)/)[1];
+    const run = (words, input) => execFileSync(binary, words, { env, input, stdio: "pipe" }).toString().trim();
+    await use({ port, origin: `http://localhost:${port}`, log: () => log, run });
+    server.kill();
+    await once(server, "exit");
+    rmSync(folder, { recursive: true });
+  },
+
+  baseURL: ({ hopline }, use) => use(hopline.origin),
+
+  /** Somewhere on this machine for links to lead. */
+  // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
+  destination: async ({}, use) => {
+    const server = createServer((request, response) => response.end(`Arrived at ${request.url}`));
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    await use(`http://127.0.0.1:${server.address().port}`);
+    server.closeAllConnections();
+    server.close();
+  },
+
+  /** Fails a test whose pages logged an error or a warning, other than the status of a refused form. */
+  context: async ({ context }, use) => {
+    const complaints = [];
+    context.on("weberror", (error) => complaints.push(error.error().message));
+    context.on("console", (message) => {
+      const isPageStatus =
+        /status of 4/.test(message.text()) && !/\/app\/(do|assets|qr)\//.test(message.location().url);
+      if (["error", "warning"].includes(message.type()) && !isPageStatus) complaints.push(message.text());
+    });
+    await use(context);
+    expect(complaints).toEqual([]);
+  },
+
+  /** Checks the page as it is now, light and dark, wide and narrow. Axe itself needs JavaScript. */
+  inspect: async ({ page, javaScriptEnabled }, use) => {
+    await use(async (name) => {
+      if (!javaScriptEnabled) return;
+      for (const [colorScheme, width] of [
+        ["dark", 390],
+        ["light", 1280],
+      ]) {
+        await page.setViewportSize({ width, height: 800 });
+        await page.emulateMedia({ colorScheme });
+        const { violations } = await new AxeBuilder({ page }).analyze();
+        const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
+        expect.soft(serious.map(({ id, nodes }) => `${name}, ${colorScheme}: ${id} at ${nodes[0].html}`)).toEqual([]);
+        expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), name).toBeLessThanOrEqual(width);
+        if (process.env.SCREENSHOTS) {
+          await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${width}.png`), fullPage: true });
+        }
+      }
+    });
+  },
+});

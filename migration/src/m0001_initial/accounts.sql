@@ -1,0 +1,58 @@
+-- Every time is Unix milliseconds.
+
+CREATE TABLE instance (
+    id {key},
+    -- Names this database in journals and Redis, so that another's leftovers never land here.
+    epoch TEXT NOT NULL,
+    -- Keys the hashes that stand in for addresses in rate limits.
+    secret {bytes} NOT NULL
+);
+
+-- Updating a row takes its lock until the transaction ends.
+CREATE TABLE locks (
+    name {name} PRIMARY KEY,
+    turns BIGINT NOT NULL
+) {clustered};
+INSERT INTO locks VALUES ('clicks', 0);
+
+CREATE TABLE users (
+    id {id},
+    email {name} NOT NULL UNIQUE,
+    password_hash TEXT,
+    is_admin BOOLEAN NOT NULL,
+    created_at BIGINT NOT NULL
+);
+
+CREATE TABLE workspaces (
+    id {id},
+    name TEXT NOT NULL,
+    is_self_registered BOOLEAN NOT NULL,
+    default_expiry_days BIGINT,
+    -- Set while the workspace only holds the links of a browser without an account.
+    guest_hash {bytes} UNIQUE,
+    created_at BIGINT NOT NULL
+);
+
+CREATE TABLE members (
+    id {id},
+    workspace_id BIGINT NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    user_id BIGINT NOT NULL REFERENCES users ON DELETE CASCADE,
+    role TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    UNIQUE (workspace_id, user_id)
+);
+CREATE INDEX members_by_user ON members (user_id);
+
+CREATE TABLE api_keys (
+    id {id},
+    member_id BIGINT NOT NULL REFERENCES members ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    hash {bytes} NOT NULL UNIQUE,
+    -- The key's last characters, to tell keys apart in a list.
+    hint TEXT NOT NULL,
+    scope TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    expires_at BIGINT,
+    last_used_at BIGINT
+);
+CREATE INDEX api_keys_by_member ON api_keys (member_id);

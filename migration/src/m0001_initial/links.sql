@@ -1,0 +1,108 @@
+-- The tables that grow with links have no foreign keys: their rows are written in bulk,
+-- under the feed's lock, and removed in chunks.
+
+CREATE TABLE feed_head (
+    id {key},
+    position BIGINT NOT NULL,
+    last_link_id BIGINT NOT NULL
+);
+INSERT INTO feed_head VALUES (1, 0, 0);
+
+-- One row for each committed change, without gaps and in commit order.
+CREATE TABLE feed (
+    position {key},
+    at BIGINT NOT NULL,
+    has_new_codes BOOLEAN NOT NULL,
+    -- JSON: what cached copies this change outdates.
+    outdated TEXT
+);
+
+CREATE TABLE domains (
+    id {id},
+    workspace_id BIGINT NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    host {name} NOT NULL UNIQUE,
+    created_at BIGINT NOT NULL
+);
+
+CREATE TABLE campaigns (
+    id {id},
+    workspace_id BIGINT NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    name {name} NOT NULL,
+    -- When set, these stand for every link of the campaign, so that one row repoints or stops them all.
+    destination TEXT,
+    expires_at BIGINT,
+    paused_at BIGINT,
+    UNIQUE (workspace_id, name)
+);
+
+CREATE TABLE links (
+    id {key},
+    -- 0 for a link that nobody can manage, made by an anonymous API call.
+    workspace_id BIGINT NOT NULL,
+    -- 0 for the base URL's host. Not NULL, which a unique index would let repeat.
+    domain_id BIGINT NOT NULL,
+    -- The one of its codes that is shown.
+    code {name} NOT NULL,
+    is_custom BOOLEAN NOT NULL,
+    destination TEXT NOT NULL,
+    title TEXT,
+    reference TEXT,
+    campaign_id BIGINT,
+    forward_query BOOLEAN NOT NULL,
+    is_archived BOOLEAN NOT NULL,
+    expires_at BIGINT,
+    -- The expiry came from a default; nobody asked for it.
+    has_default_expiry BOOLEAN NOT NULL,
+    -- A hash of the destination and settings. NULL for a link that is never reused.
+    fingerprint BIGINT,
+    created_by BIGINT,
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX links_by_workspace ON links (workspace_id, is_archived, id);
+CREATE INDEX links_by_fingerprint ON links (fingerprint, id) WHERE fingerprint IS NOT NULL;
+CREATE INDEX links_by_campaign ON links (campaign_id, id) WHERE campaign_id IS NOT NULL;
+
+CREATE TABLE codes (
+    domain_id BIGINT NOT NULL,
+    -- The code without case or trailing punctuation. One range read finds every near miss.
+    fold {name} NOT NULL,
+    code {name} NOT NULL,
+    -- Outlives the workspace, so that a code never passes to a stranger.
+    workspace_id BIGINT NOT NULL,
+    -- NULL for a tombstone.
+    link_id BIGINT,
+    is_custom BOOLEAN NOT NULL,
+    PRIMARY KEY (domain_id, fold, code)
+) {clustered};
+
+-- A link's codes other than the one shown.
+CREATE TABLE aliases (
+    link_id BIGINT NOT NULL,
+    code {name} NOT NULL,
+    PRIMARY KEY (link_id, code)
+) {clustered};
+
+CREATE TABLE tags (
+    id {id},
+    workspace_id BIGINT NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    name {name} NOT NULL,
+    UNIQUE (workspace_id, name)
+);
+
+CREATE TABLE link_tags (
+    link_id BIGINT NOT NULL,
+    tag_id BIGINT NOT NULL,
+    PRIMARY KEY (link_id, tag_id)
+) {clustered};
+CREATE INDEX link_tags_by_tag ON link_tags (tag_id, link_id);
+
+-- The answer to each create that came with an Idempotency-Key.
+CREATE TABLE receipts (
+    subject {name} NOT NULL,
+    key {name} NOT NULL,
+    at BIGINT NOT NULL,
+    request_hash {bytes} NOT NULL,
+    answer TEXT NOT NULL,
+    PRIMARY KEY (subject, key)
+);
+CREATE INDEX receipts_by_time ON receipts (at);

@@ -1,0 +1,82 @@
+//! Refusals as RFC 9457 problem details.
+
+use axum::{
+    Json,
+    http::{HeaderValue, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use hopline_domain::{Problem, ProblemCode};
+use serde::Serialize;
+use utoipa::{
+    ToSchema,
+    openapi::{Content, OpenApi, Ref, ResponseBuilder},
+};
+
+const MEDIA_TYPE: &str = "application/problem+json";
+
+pub struct ApiError(pub Problem);
+
+impl<E: Into<Problem>> From<E> for ApiError {
+    fn from(error: E) -> Self {
+        Self(error.into())
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ProblemDetails {
+    title: &'static str,
+    status: u16,
+    /// Stable: branch on this, not on `detail`.
+    code: ProblemCode,
+    detail: String,
+    /// The input at fault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    field: Option<String>,
+}
+
+impl From<Problem> for ProblemDetails {
+    fn from(Problem { code, detail, field, .. }: Problem) -> Self {
+        Self { title: status(code).canonical_reason().unwrap_or_default(), status: code.status(), code, detail, field }
+    }
+}
+
+fn status(code: ProblemCode) -> StatusCode {
+    StatusCode::from_u16(code.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let Problem { code, retry_after, .. } = self.0;
+        let mut response =
+            (status(code), [(header::CONTENT_TYPE, MEDIA_TYPE)], Json(ProblemDetails::from(self.0))).into_response();
+        response.headers_mut().extend(retry_after.map(|seconds| (header::RETRY_AFTER, seconds.into())));
+        if code == ProblemCode::Unauthorized {
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        response
+    }
+}
+
+/// Adds the refusals that all calls share, and gives every refusal its body.
+pub fn document_on_every_call(document: &mut OpenApi) {
+    const SHARED: [(&str, &str); 4] = [
+        ("400", "The request is not valid."),
+        ("401", "The key is missing, wrong, expired or revoked."),
+        ("403", "The key's scope, or its maker's role, does not allow this."),
+        ("503", "The database is not answering."),
+    ];
+    let paths = document.paths.paths.iter_mut().filter(|(path, _)| path.starts_with("/api/v1/"));
+    for call in paths.flat_map(|(_, item)| [&mut item.get, &mut item.post, &mut item.patch, &mut item.delete]).flatten()
+    {
+        let responses = &mut call.responses.responses;
+        responses
+            .extend(SHARED.map(|(status, why)| (status.to_owned(), ResponseBuilder::new().description(why).into())));
+        for (_, response) in responses.iter_mut().filter(|(status, _)| status.as_str() >= "400") {
+            if let utoipa::openapi::RefOr::T(response) = response {
+                response
+                    .content
+                    .insert(MEDIA_TYPE.to_owned(), Content::new(Some(Ref::from_schema_name("ProblemDetails"))).into());
+            }
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! The command line. Commands work whether or not a server is running on the same data.
+
+mod accounts;
+mod reference;
+mod serve;
+
+use std::{error::Error as _, io::IsTerminal};
+
+use anyhow::{Result, anyhow};
+use clap::{
+    CommandFactory, FromArgMatches, Parser, Subcommand,
+    error::{ContextKind, ErrorKind},
+};
+use hopline_service::{Clock, Hopline, Settings};
+pub use reference::settings_reference;
+use tracing::Level;
+use tracing_subscriber::{filter::Targets, prelude::*};
+
+/// A self-hosted URL shortener that never loses a click.
+#[derive(Parser)]
+#[command(name = "hopline", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve the web app, the API and redirects. This is the default.
+    Serve,
+    /// Manage accounts.
+    #[command(subcommand)]
+    User(accounts::UserCommand),
+    /// Manage API keys.
+    #[command(subcommand)]
+    Key(accounts::KeyCommand),
+}
+
+pub fn run() -> Result<()> {
+    let Cli { command, settings } = parse()?;
+    let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal());
+    let levels = Targets::new().with_target("hopline", Level::INFO).with_default(Level::ERROR);
+    tracing_subscriber::registry().with(log.with_target(false)).with(levels).init();
+    tokio::runtime::Runtime::new()?.block_on(async {
+        let open = || Hopline::open(settings.clone(), Clock::default());
+        match command.unwrap_or(Command::Serve) {
+            Command::Serve => serve::run(settings.clone()).await,
+            Command::User(command) => command.run(&open().await?).await,
+            Command::Key(command) => command.run(&open().await?).await,
+        }
+    })
+}
+
+fn parse() -> Result<Cli> {
+    let mut command = Cli::command().mut_args(|setting| {
+        // Compose files and service units often pass an empty variable to mean none.
+        let is_empty = setting.get_env().and_then(std::env::var_os).is_some_and(|value| value.is_empty());
+        if is_empty { setting.env(None) } else { setting }.global(true)
+    });
+    match command.try_get_matches_from_mut(std::env::args_os()) {
+        Ok(matches) => Ok(Cli::from_arg_matches(&matches)?),
+        Err(error) => Err(wrong_setting(&command, &error).unwrap_or_else(|| error.exit())),
+    }
+}
+
+/// Clap would name only the flag, though the value more often comes from the environment.
+fn wrong_setting(command: &clap::Command, error: &clap::Error) -> Option<anyhow::Error> {
+    let flag = error.get(ContextKind::InvalidArg).filter(|_| error.kind() == ErrorKind::ValueValidation)?.to_string();
+    let setting = command.get_arguments().find(|setting| setting.to_string() == flag)?;
+    let (name, value) = (setting.get_env()?.display(), error.get(ContextKind::InvalidValue)?);
+    Some(anyhow!("{name} ({flag}) cannot be “{value}”: {}", error.source()?))
+}

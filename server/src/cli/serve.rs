@@ -1,0 +1,41 @@
+use anyhow::Result;
+use hopline_service::{Clock, Settings};
+
+use crate::{Server, http::ASSETS};
+
+pub async fn run(settings: Settings) -> Result<()> {
+    let stop = stop_signal()?;
+    let server = Server::start(settings, Clock::default()).await?;
+    let hopline = &server.hopline;
+    tracing::info!("Hopline is serving {}, listening on {}", hopline.site.origin(), hopline.settings.listen);
+    if hopline.readiness().await.redis == Some(false) {
+        tracing::warn!("Redis (HOPLINE_REDIS_URL) is not answering; working without it until it does");
+    }
+    if !ASSETS.has_wasm {
+        tracing::warn!(
+            "this build has no copy buttons, live figures or shortcuts; \
+            run `rustup target add wasm32-unknown-unknown` and build again to add them"
+        );
+    }
+    server.run(stop).await;
+    Ok(())
+}
+
+/// Listens from the moment it is called, so that a signal during the start is not fatal.
+#[cfg(unix)]
+fn stop_signal() -> Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        tracing::info!("finishing requests and storing waiting clicks");
+    })
+}
+
+#[cfg(not(unix))]
+fn stop_signal() -> Result<impl Future<Output = ()>> {
+    Ok(async { _ = tokio::signal::ctrl_c().await })
+}

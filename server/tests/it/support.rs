@@ -1,0 +1,124 @@
+use std::{
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
+
+use clap::Parser;
+use hopline::{Server, cli::Cli};
+use hopline_service::{
+    Clock, Hopline,
+    db::{Query, Sql},
+};
+use hopline_testkit::{Client, Instance, Stack, eventually};
+use sea_orm::TryGetableMany;
+use serde_json::{Value, json};
+use tokio::{runtime::Runtime, sync::oneshot, task::JoinHandle};
+
+pub const OWNER: &str = "owner@example.com";
+pub const URLS: &str = "/api/v1/urls";
+
+static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
+
+pub fn instance(stack: &Stack) -> Instance {
+    Instance::new(env!("CARGO_BIN_EXE_hopline"), stack)
+}
+
+/// A server in this process, so that a test can move its clock and read its database.
+pub struct TestSite {
+    pub hopline: Arc<Hopline>,
+    /// Has the key of [`OWNER`].
+    pub owner: Client,
+    running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+    pub instance: Instance,
+}
+
+impl TestSite {
+    pub fn start() -> Self {
+        Self::with(&[])
+    }
+
+    pub fn with(flags: &[&str]) -> Self {
+        let instance = instance(&Stack::from_env());
+        let mut words = instance.flags();
+        words.splice(0..0, ["hopline", "--listen=127.0.0.1:0"].iter().chain(flags).map(|word| word.to_string()));
+        let server = RUNTIME.block_on(Server::start(Cli::parse_from(words).settings, Clock::default())).unwrap();
+        let hopline = server.hopline.clone();
+        let (stop, stopped) = oneshot::channel();
+        let running = Some((stop, RUNTIME.spawn(server.run(async { _ = stopped.await }))));
+        let owner = Client::new(&format!("http://{}", hopline.settings.listen)).with_key(&instance.new_key(OWNER));
+        Self { hopline, owner, running, instance }
+    }
+
+    /// A new browser, without key or cookies.
+    pub fn visitor(&self) -> Client {
+        Client::new(&self.owner.origin)
+    }
+
+    /// Has the key of another workspace.
+    pub fn stranger(&self) -> Client {
+        self.visitor().with_key(&self.instance.new_key("stranger@example.com"))
+    }
+
+    /// Makes `/alias`, leading to `https://example.com/alias`.
+    pub fn link(&self, alias: &str) -> Value {
+        self.create(json!({"long_url": format!("https://example.com/{alias}"), "custom_alias": alias}))
+    }
+
+    #[track_caller]
+    pub fn create(&self, link: Value) -> Value {
+        self.owner.post(URLS, link).expect(201).json()
+    }
+
+    /// Where a path redirects, or else its status.
+    pub fn visit(&self, path: &str) -> String {
+        let reply = self.visitor().get(path);
+        if reply.status == 302 { reply.header("location").to_owned() } else { reply.status.to_string() }
+    }
+
+    /// Waits until every click so far is in the database.
+    pub fn settle(&self) {
+        settle(&self.owner);
+    }
+
+    pub fn advance(&self, seconds: u64) {
+        self.hopline.clock.advance(Duration::from_secs(seconds));
+    }
+
+    pub fn tidy(&self) {
+        RUNTIME.block_on(self.hopline.tidy()).unwrap();
+    }
+
+    pub fn rows<T: TryGetableMany>(&self, sql: &str) -> Vec<T> {
+        RUNTIME.block_on(self.hopline.db.write().all(Query { text: sql.to_owned(), values: Vec::new() })).unwrap()
+    }
+
+    pub fn count(&self, from: &str) -> i64 {
+        self.rows(&format!("SELECT count(*) FROM {from}"))[0]
+    }
+}
+
+impl Drop for TestSite {
+    fn drop(&mut self) {
+        let (stop, running) = self.running.take().unwrap();
+        let _ = stop.send(());
+        let _ = RUNTIME.block_on(running);
+    }
+}
+
+pub fn settle(node: &Client) {
+    eventually("the journal is empty", || (node.get("/api/ready").json()["journal_bytes"] == 0).then_some(()));
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not text"))
+}
+
+/// Runs `call` on `threads` threads at the same moment.
+pub fn at_once<T: Send>(threads: usize, call: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let (barrier, call) = (&std::sync::Barrier::new(threads), &call);
+    std::thread::scope(|scope| {
+        let running: Vec<_> =
+            (0..threads).map(|number| scope.spawn(move || (barrier.wait(), call(number)).1)).collect();
+        running.into_iter().map(|thread| thread.join().unwrap()).collect()
+    })
+}

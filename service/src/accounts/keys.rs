@@ -1,0 +1,108 @@
+//! API keys: shown once, stored as a hash, and checked from memory until the feed says otherwise.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicI64, Ordering::SeqCst},
+};
+
+use hopline_domain::{ProblemCode, accounts::Scope, links::MAX_NAME_CHARS, text};
+use quick_cache::sync::Cache;
+use sea_orm::{ActiveModelTrait, ActiveValue::Set, ColumnTrait, EntityTrait, QueryFilter};
+
+use super::{Actor, Member, actor::Via, rows::api_key};
+use crate::{
+    Error, Hopline, Result,
+    clock::MINUTE,
+    db::{Sql, sql},
+    secret,
+};
+
+/// Lets people and secret scanners recognise a key.
+const PREFIX: &str = "hop_";
+
+pub struct NewKey<'a> {
+    pub name: &'a str,
+    pub scope: Scope,
+    pub expires_at: Option<i64>,
+}
+
+pub(crate) struct KeyCache {
+    by_hash: Cache<Vec<u8>, Arc<KnownKey>>,
+    last_change: AtomicI64,
+}
+
+struct KnownKey {
+    id: i64,
+    member: Member,
+    expires_at: Option<i64>,
+    /// The feed's position before this was read.
+    position: i64,
+    last_used_at: AtomicI64,
+}
+
+impl Default for KeyCache {
+    fn default() -> Self {
+        Self { by_hash: Cache::new(10_000), last_change: AtomicI64::new(0) }
+    }
+}
+
+impl KeyCache {
+    pub fn outdate(&self, position: i64) {
+        self.last_change.fetch_max(position, SeqCst);
+    }
+}
+
+impl Hopline {
+    /// Returns the key, which cannot be read again.
+    pub async fn create_key(&self, actor: &Actor, new: NewKey<'_>) -> Result<String> {
+        let member = actor.member()?;
+        let key = format!("{PREFIX}{}", secret::token());
+        let row = api_key::ActiveModel {
+            member_id: Set(member.id),
+            name: Set(text::line("name", new.name, MAX_NAME_CHARS)?),
+            hash: Set(secret::hash(&key)),
+            hint: Set(key[key.len() - 4..].to_owned()),
+            scope: Set(<&str>::from(new.scope).to_owned()),
+            created_at: Set(self.clock.now()),
+            expires_at: Set(new.expires_at),
+            ..Default::default()
+        };
+        row.insert(self.db.write()).await?;
+        Ok(key)
+    }
+
+    pub async fn key_actor(self: &Arc<Self>, key: &str) -> Result<Actor> {
+        let hash = secret::hash(key);
+        let cached = self.keys.by_hash.get(&hash).filter(|known| known.position >= self.keys.last_change.load(SeqCst));
+        let known = match cached {
+            Some(known) => Some(known),
+            None => self.read_key(hash).await?,
+        };
+        let now = self.clock.now();
+        let known = known.filter(|known| known.expires_at.is_none_or(|expiry| expiry > now));
+        let known =
+            known.ok_or_else(|| ProblemCode::Unauthorized.because("This API key is wrong, expired or revoked."))?;
+        if known.last_used_at.fetch_update(SeqCst, SeqCst, |last| (now - last > MINUTE).then_some(now)).is_ok() {
+            let (hopline, note) =
+                (self.clone(), sql!("UPDATE api_keys SET last_used_at = $1 WHERE id = $2", now, known.id));
+            // A read should not wait behind a long write for this.
+            tokio::spawn(async move { hopline.db.write().run(note).await });
+        }
+        Ok(Actor::Member(known.member.clone()))
+    }
+
+    async fn read_key(&self, hash: Vec<u8>) -> Result<Option<Arc<KnownKey>>> {
+        let position = self.feed.position();
+        let row = api_key::Entity::find().filter(api_key::Column::Hash.eq(hash.clone())).one(self.db.read()).await?;
+        let Some(row) = row else { return Ok(None) };
+        let via = Via::Key(row.scope.parse().map_err(Error::internal)?);
+        let Some(member) = Member::find(self.db.read(), via, sql!("WHERE members.id = $1", row.member_id)).await?
+        else {
+            return Ok(None);
+        };
+        let last_used_at = row.last_used_at.unwrap_or(0).into();
+        let known = Arc::new(KnownKey { id: row.id, member, expires_at: row.expires_at, position, last_used_at });
+        self.keys.by_hash.insert(hash, known.clone());
+        Ok(Some(known))
+    }
+}

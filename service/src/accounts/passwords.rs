@@ -1,0 +1,23 @@
+//! Argon2, kept off the threads that answer requests.
+
+use argon2::{Argon2, password_hash::PasswordHasher};
+use hopline_domain::accounts::check_new_password;
+use tokio::sync::Semaphore;
+
+use crate::{Error, Result};
+
+/// Each hash takes 19 MiB and a core.
+static HASHING: Semaphore = Semaphore::const_new(2);
+
+pub(super) async fn hash_new(password: &str) -> Result<String> {
+    check_new_password(password)?;
+    let password = password.to_owned();
+    let hash = in_turn(move || Argon2::default().hash_password(password.as_bytes())).await?;
+    Ok(hash.map_err(Error::internal)?.to_string())
+}
+
+async fn in_turn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    let turn = HASHING.acquire().await.map_err(Error::internal)?;
+    // The thread holds the turn, since it works on even if the caller has gone.
+    tokio::task::spawn_blocking(move || (work(), turn).0).await.map_err(Error::internal)
+}

@@ -1,0 +1,69 @@
+//! Telling bots from people by their user agent.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+/// Tags and a pattern on each line. `crawlers.LICENSE` beside it names the source.
+const CRAWLERS: &str = include_str!("../../data/crawlers.tsv");
+
+/// Listed patterns that also match an app's built-in browser or a phone's model.
+const ALSO_PEOPLE: [&str; 9] =
+    ["MetaIAB Facebook", "WhatsApp", "Viber", "Sogou", "Sonic", "Fluid", r"Notion\/", r"Tumblr\/", "Mastodon"];
+
+static LISTED: LazyLock<Regex> = LazyLock::new(|| {
+    let patterns = CRAWLERS.lines().filter_map(|line| Some(line.split_once('\t')?.1));
+    let patterns: Vec<_> = patterns.filter(|pattern| !ALSO_PEOPLE.contains(pattern)).collect();
+    // The last part catches what the list has yet to learn. Cubot makes phones.
+    Regex::new(&format!(r"(?-u){}|(?i:[^u]bot[/;)]|crawler|spider|https?://)", patterns.join("|")))
+        .expect("the list compiles")
+});
+
+pub(super) fn is_bot(user_agent: &str) -> bool {
+    let is_browser_shaped = user_agent.starts_with("Mozilla/") || user_agent.starts_with("Opera/");
+    !is_browser_shaped || LISTED.is_match(user_agent.as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ANDROID: &str = "AppleWebKit/537.36 (KHTML, like Gecko) Version/4.0 Chrome/140.0.0.0 Mobile Safari/537.36";
+
+    #[test]
+    fn previewers_crawlers_and_scripts_are_bots() {
+        for agent in [
+            "",
+            "curl/8.5.0",
+            "WhatsApp/2.23.20.0 A",
+            "Slackbot-LinkExpanding 1.0 (+https://api.slack.com/robots)",
+            "Mozilla/5.0 (compatible; Discordbot/2.0; +https://discordapp.com)",
+            "Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko; compatible; GPTBot/1.2)",
+            "Mozilla/5.0 (Macintosh) Version/9.0.1 Safari/601.2.4 facebookexternalhit/1.1 Facebot Twitterbot/1.0",
+            "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) HeadlessChrome/140.0.0.0",
+            "Mozilla/5.0 (compatible; BrandNewBot/0.1)",
+        ] {
+            assert!(is_bot(agent), "{agent}");
+        }
+    }
+
+    #[test]
+    fn phones_and_in_app_browsers_are_people() {
+        for (model, app) in [
+            ("CUBOT; wv", ""),
+            ("CUBOT_X30", ""),
+            ("Pixel 9; wv", "[FB_IAB/FB4A;FBAV/500.0;] MetaIAB Facebook"),
+            ("Pixel 9; wv", "Instagram 350.0 Android"),
+            ("Pixel 9; wv", "WhatsApp/2.25"),
+            ("Pixel 9; wv", "Viber/23.0"),
+            ("Pixel 9; wv", "[Pinterest/Android]"),
+            ("Pixel 9; wv", "MicroMessenger/8.0.50"),
+            ("Pixel 9; wv", "Telegram-Android/11.2"),
+            ("Pixel 9", "SogouMobileBrowser/5.28"),
+            ("Pixel 9", "DuckDuckGo/5"),
+        ] {
+            let agent = format!("Mozilla/5.0 (Linux; Android 14; {model}) {ANDROID} {app}");
+            assert!(!is_bot(&agent), "{agent}");
+        }
+    }
+}

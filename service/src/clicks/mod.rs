@@ -1,0 +1,34 @@
+//! From a redirect to a row: record in the journal, seal a segment, ship it as a job, store it once.
+
+mod bots;
+mod dictionary;
+mod jobs;
+mod journal;
+mod recorder;
+mod segment;
+mod shipper;
+mod store;
+mod visitors;
+
+use std::sync::Arc;
+
+pub(crate) use recorder::Recorder;
+
+use crate::{Background, Hopline, StartError, instance::private_folder};
+
+/// Takes the journal and starts storing what it holds and what it will be given.
+pub(crate) async fn start(hopline: &Arc<Hopline>, background: &Background) -> Result<(), StartError> {
+    let folder = private_folder(&hopline.settings, "journal")?;
+    let max_bytes = u64::from(hopline.settings.journal_mb) << 20;
+    let (journal, left_over) = journal::Journal::open(&folder, &hopline.epoch, max_bytes).map_err(|cause| {
+        if cause.kind() == std::io::ErrorKind::WouldBlock {
+            StartError::DataDirInUse(hopline.settings.data_dir.clone())
+        } else {
+            StartError::DataDir { path: folder.clone(), cause }
+        }
+    })?;
+    let recorder = hopline.recorder.get_or_init(|| Arc::new(Recorder::new(journal)));
+    hopline.renew_salts().await?;
+    shipper::start(hopline, recorder, left_over, background);
+    Ok(())
+}

@@ -1,0 +1,78 @@
+//! Reducing a visit to a click. The visitor's address goes no further than this file.
+
+use std::{hash::Hasher, net::IpAddr, sync::Arc};
+
+use hopline_domain::links::forwarding;
+use siphasher::sip::SipHasher13;
+use tor_geoip::GeoipDb;
+
+use super::{journal::Journal, segment::Click, visitors::Salts};
+use crate::{clock::utc_day, redirects::Visit};
+
+const MAX_USER_AGENT_BYTES: usize = 512;
+const MAX_HOST_BYTES: usize = 253;
+
+pub(crate) struct Recorder {
+    pub journal: Journal,
+    pub(super) salts: Salts,
+    countries: Arc<GeoipDb>,
+}
+
+impl Recorder {
+    pub(super) fn new(journal: Journal) -> Self {
+        Self { journal, salts: Salts::default(), countries: GeoipDb::new_embedded() }
+    }
+
+    pub async fn record(&self, visit: &Visit<'_>, link_id: i64, now: i64) {
+        let user_agent = &visit.user_agent[..visit.user_agent.floor_char_boundary(MAX_USER_AGENT_BYTES)];
+        let country = self.countries.lookup_country_code(visit.address);
+        let click = Click {
+            link_id,
+            at: now,
+            visitor: visitor_hash(&self.salts.of_day(utc_day(now)), link_id, visit.address, user_agent),
+            country: country.and_then(|code| code.get().as_bytes().try_into().ok()),
+            user_agent,
+            referrer: referrer_host(visit.referrer),
+            is_qr: forwarding::is_qr_scan(visit.query),
+            destination: 0,
+        };
+        self.journal.append(click).await;
+    }
+}
+
+/// The link is part of the hash, so that nobody can be followed from one link to another.
+fn visitor_hash(salt: &[u8; 16], link_id: i64, address: IpAddr, user_agent: &str) -> [u8; 8] {
+    let mut hasher = SipHasher13::new_with_key(salt);
+    hasher.write(&link_id.to_le_bytes());
+    hasher.write(&match address {
+        IpAddr::V4(v4) => v4.to_ipv6_mapped().octets(),
+        IpAddr::V6(v6) => v6.octets(),
+    });
+    hasher.write(user_agent.as_bytes());
+    hasher.finish().to_le_bytes()
+}
+
+/// Browsers send a serialised URL, so slicing is enough and a full parse would slow every redirect.
+fn referrer_host(referrer: &str) -> Option<&str> {
+    let authority = referrer.split_once("://")?.1.split(['/', '?', '#']).next()?;
+    let host = authority.rsplit('@').next()?.split(':').next()?;
+    let is_name = host.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'_'));
+    // A numeric host could be the visitor's own address.
+    let is_address = !host.bytes().any(|byte| byte.is_ascii_alphabetic());
+    (is_name && !is_address && host.len() <= MAX_HOST_BYTES).then_some(host)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_referrers_host_name_is_kept() {
+        assert_eq!(referrer_host("https://me:pw@news.example.org:8443/a?token=1"), Some("news.example.org"));
+        assert_eq!(referrer_host("android-app://com.example.mail/"), Some("com.example.mail"));
+        for referrer in ["", "news", "https://<script>/", "https:///a", "http://203.0.113.9/", "http://[2001:db8::1]/"]
+        {
+            assert_eq!(referrer_host(referrer), None, "{referrer}");
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! Every use case, with its storage, caches and jobs. No HTTP and no Leptos.
+//!
+//! A use case is a method of [`Hopline`] that takes an [`Actor`] and checks its rights.
+
+pub mod accounts;
+mod background;
+mod batcher;
+pub mod clicks;
+mod clock;
+pub mod db;
+mod error;
+mod feed;
+mod instance;
+pub mod limits;
+pub mod links;
+pub mod redirects;
+mod redis_store;
+mod secret;
+pub mod settings;
+pub mod stats;
+
+pub use accounts::{Actor, Member, Visitor};
+pub use background::{Background, off_thread};
+pub use clock::Clock;
+pub use error::{Error, Result, StartError};
+pub use instance::{Hopline, Readiness};
+pub use settings::Settings;

@@ -1,0 +1,157 @@
+//! Who holds which code, and so who may take one.
+
+use foldhash::HashMap;
+use hopline_domain::{Problem, ProblemCode};
+
+use super::NO_WORKSPACE;
+use crate::{
+    Result,
+    db::{Batch, Transaction},
+    feed::Change,
+    redirects::FamilyKey,
+    secret,
+};
+
+const RANDOM_LENGTH: usize = 7;
+/// Longer, since a recipient's link must not be guessed from another's.
+const CAMPAIGN_LENGTH: usize = 8;
+
+#[derive(Clone)]
+struct Holder {
+    code: String,
+    workspace_id: i64,
+    link_id: Option<i64>,
+    is_custom: bool,
+    state: State,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Stored,
+    New,
+    /// A tombstone that its workspace has put back to use.
+    Revived,
+}
+
+/// The families that a change has read, with the codes it has claimed since.
+///
+/// It is only true while the change holds the feed's lock.
+#[derive(Default)]
+pub(super) struct Codes {
+    families: HashMap<FamilyKey, Vec<Holder>>,
+}
+
+impl Codes {
+    /// Reads the families of codes that may be claimed later.
+    pub async fn read(&mut self, db: &Transaction, codes: Vec<&str>) -> Result<()> {
+        let keys = codes.into_iter().map(FamilyKey::of).filter(|key| self.reserve(key)).collect();
+        self.read_reserved(db, keys).await
+    }
+
+    /// Random codes whose families are empty, one for each entry of `in_campaign`.
+    pub async fn draw(&mut self, db: &Transaction, in_campaign: &[bool]) -> Result<Vec<String>> {
+        let mut drawn = vec![String::new(); in_campaign.len()];
+        let mut open: Vec<_> = (0..drawn.len()).collect();
+        while !open.is_empty() {
+            let mut keys = Vec::with_capacity(open.len());
+            for &at in &open {
+                keys.push(loop {
+                    drawn[at] = secret::random_text(if in_campaign[at] { CAMPAIGN_LENGTH } else { RANDOM_LENGTH });
+                    let key = FamilyKey::of(&drawn[at]);
+                    if self.reserve(&key) {
+                        break key;
+                    }
+                });
+            }
+            self.read_reserved(db, keys).await?;
+            open.retain(|at| !self.families[&FamilyKey::of(&drawn[*at])].is_empty());
+        }
+        Ok(drawn)
+    }
+
+    /// The link that holds exactly this code.
+    pub fn link_of(&self, code: &str) -> Option<i64> {
+        self.families.get(&FamilyKey::of(code))?.iter().find(|holder| holder.code == code)?.link_id
+    }
+
+    /// Gives a code to a link, unless that would take it, or its near misses, from someone else.
+    pub fn claim(&mut self, code: &str, is_custom: bool, workspace_id: i64, link_id: i64) -> Result<(), Problem> {
+        let taken = |why: String| Err(ProblemCode::AliasTaken.because(why).on("custom_alias"));
+        let family = self.families.entry(FamilyKey::of(code)).or_default();
+        let is_own = |holder: &Holder| holder.workspace_id == workspace_id && workspace_id != NO_WORKSPACE;
+        let exact = family.iter().position(|holder| holder.code == code);
+        if exact.is_some_and(|at| family[at].link_id.is_some() || !is_own(&family[at])) {
+            return taken(format!("/{code} is taken. Choose another alias."));
+        }
+        if !family.iter().all(is_own) {
+            return taken(format!(
+                "/{code} is too like someone else's link, and would catch their visitors' typos. Choose another alias."
+            ));
+        }
+        let holder = |state| Holder { code: code.to_owned(), workspace_id, link_id: Some(link_id), is_custom, state };
+        match exact {
+            Some(at) => family[at] = holder(State::Revived),
+            None => family.push(holder(State::New)),
+        }
+        Ok(())
+    }
+
+    /// Whether this code is all that its family holds, so that the family can be cached without a read.
+    pub fn is_alone(&self, key: &FamilyKey) -> bool {
+        self.families.get(key).is_some_and(|family| family.len() == 1)
+    }
+
+    /// Writes what was claimed, and notes the families that someone may have cached.
+    pub async fn save(&self, change: &mut Change) -> Result<()> {
+        let mut families: Vec<_> = self.families.iter().collect();
+        families.sort_unstable_by_key(|(key, _)| *key);
+        let rows = |state: State| -> Vec<[sea_orm::Value; 6]> {
+            let holders = families.iter().flat_map(|(key, family)| family.iter().map(move |holder| (key, holder)));
+            let row = |(key, holder): (&&FamilyKey, &Holder)| {
+                let Holder { code, workspace_id, link_id, is_custom, .. } = holder.clone();
+                [
+                    key.domain_id.into(),
+                    key.fold.as_str().into(),
+                    code.into(),
+                    workspace_id.into(),
+                    link_id.into(),
+                    is_custom.into(),
+                ]
+            };
+            holders.filter(|(_, holder)| holder.state == state).map(row).collect()
+        };
+        let columns = "domain_id, fold, code, workspace_id, link_id, is_custom";
+        let revive = "UPDATE codes SET link_id = batch.link_id, is_custom = batch.is_custom FROM batch
+            WHERE codes.domain_id = batch.domain_id AND codes.fold = batch.fold AND codes.code = batch.code";
+        let (new, revived) = (rows(State::New), rows(State::Revived));
+        change.has_new_codes |= Batch::new(columns, new).insert_into(&change.db, "codes").await? > 0;
+        Batch::new(columns, revived).run(&change.db, revive).await?;
+        for (key, family) in families {
+            let has_other_than = |state| family.iter().any(|holder| holder.state != state);
+            if has_other_than(State::Stored) && has_other_than(State::New) {
+                change.outdated.families.push(key.clone());
+            }
+        }
+        Ok(())
+    }
+
+    /// False if the family was already asked for.
+    fn reserve(&mut self, key: &FamilyKey) -> bool {
+        !self.families.contains_key(key) && self.families.insert(key.clone(), Vec::new()).is_none()
+    }
+
+    async fn read_reserved(&mut self, db: &Transaction, mut keys: Vec<FamilyKey>) -> Result<()> {
+        keys.sort_unstable();
+        let select =
+            "SELECT codes.domain_id, codes.fold, codes.code, codes.workspace_id, codes.link_id, codes.is_custom
+            FROM batch CROSS JOIN codes WHERE codes.domain_id = batch.domain_id AND codes.fold = batch.fold";
+        let keys: Vec<_> = keys.into_iter().map(|key| [key.domain_id.into(), key.fold.into()]).collect();
+        for (domain_id, fold, code, workspace_id, link_id, is_custom) in
+            Batch::new("domain_id, fold", keys).all(db, select).await?
+        {
+            let holder = Holder { code, workspace_id, link_id, is_custom, state: State::Stored };
+            self.families.entry(FamilyKey { domain_id, fold }).or_default().push(holder);
+        }
+        Ok(())
+    }
+}

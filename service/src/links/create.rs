@@ -1,0 +1,115 @@
+use std::sync::Arc;
+
+use hopline_domain::{
+    Problem, ProblemCode,
+    accounts::Permission,
+    format::grouped,
+    links::{Link, MAX_BULK_LINKS, NewLink},
+};
+use serde::{Deserialize, Serialize};
+
+use super::{draft::Draft, idempotency::Receipt, insert};
+use crate::{Actor, Error, Hopline, Result, batcher::Batcher, limits::Allowance, off_thread};
+
+/// Above this, checking and storing a call's links is too much work for a thread that also redirects.
+const MANY_LINKS: usize = 200;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Created {
+    pub link: Link,
+    pub is_reused: bool,
+}
+
+/// The answer to a call that was admitted.
+pub struct Creation<T> {
+    pub outcome: T,
+    pub allowance: Option<Allowance>,
+    /// The idempotency key was seen before, and this is that call's answer.
+    pub is_replayed: bool,
+}
+
+/// One for each link asked for, in order.
+pub(super) type Outcomes = Vec<Result<Created, Problem>>;
+
+/// One call's links, on their way to a commit that they share with other calls.
+pub(super) struct Order {
+    pub drafts: Vec<Result<Draft, Problem>>,
+    pub receipt: Option<Receipt>,
+}
+
+pub(crate) struct CreateQueue(Batcher<Order, Result<Creation<Outcomes>, Problem>>);
+
+impl Default for CreateQueue {
+    fn default() -> Self {
+        Self(Batcher::new(1))
+    }
+}
+
+impl Hopline {
+    pub async fn create_link(
+        self: &Arc<Self>,
+        actor: &Actor,
+        new: NewLink,
+        idempotency_key: Option<&str>,
+    ) -> Result<Creation<Created>> {
+        let Creation { mut outcome, allowance, is_replayed } =
+            self.admit_and_store(actor, vec![Ok(new)], idempotency_key).await?;
+        let outcome = outcome.pop().ok_or_else(|| Error::internal("a create has no outcome"))??;
+        Ok(Creation { outcome, allowance, is_replayed })
+    }
+
+    /// Admits the call whole or not at all; then each link succeeds or fails by itself.
+    ///
+    /// A request that the caller could not even read comes as its problem, and keeps its place.
+    pub async fn create_links(
+        self: &Arc<Self>,
+        actor: &Actor,
+        requests: Vec<Result<NewLink, Problem>>,
+        idempotency_key: Option<&str>,
+    ) -> Result<Creation<Outcomes>> {
+        actor.require(Permission::CreateLinks)?;
+        check_bulk_size(requests.len())?;
+        self.admit_and_store(actor, requests, idempotency_key).await
+    }
+
+    async fn admit_and_store(
+        self: &Arc<Self>,
+        actor: &Actor,
+        requests: Vec<Result<NewLink, Problem>>,
+        idempotency_key: Option<&str>,
+    ) -> Result<Creation<Outcomes>> {
+        let author = self.author(actor)?;
+        let receipt = idempotency_key.map(|key| Receipt::new(&author.subject, key, &requests)).transpose()?;
+        if let Some(receipt) = &receipt
+            && let Some(replay) = receipt.replay(self.db.read(), self.clock.now()).await?
+        {
+            return Ok(replay?);
+        }
+        let now = self.clock.now();
+        let mut drafts: Vec<_> = requests.into_iter().map(|new| self.draft(&author, new?, now)).collect();
+        if drafts.iter().all(Result::is_err) {
+            let outcome = drafts.into_iter().filter_map(Result::err).map(Err).collect();
+            return Ok(Creation { outcome, allowance: None, is_replayed: false });
+        }
+        let allowance = self.spend(&author.rules, drafts.len(), "links").await?;
+        if let Some(workspace_id) = self.make_guest_workspace(actor).await? {
+            drafts.iter_mut().flatten().for_each(|draft| draft.link.workspace_id = workspace_id);
+        }
+        let hopline = self.clone();
+        let commit = move |orders: Vec<Order>| {
+            let is_large = orders.iter().map(|order| order.drafts.len()).sum::<usize>() > MANY_LINKS;
+            let work = insert::commit_orders(hopline.clone(), orders);
+            async move { if is_large { off_thread(work).await } else { work.await } }
+        };
+        let creation = self.creates.0.submit(Order { drafts, receipt }, commit).await??;
+        Ok(Creation { allowance, ..creation })
+    }
+}
+
+pub fn check_bulk_size(links: usize) -> Result<(), Problem> {
+    if links > MAX_BULK_LINKS {
+        let limit = grouped(MAX_BULK_LINKS as i64);
+        return Err(ProblemCode::TooLarge.because(format!("A bulk call takes at most {limit} links. Split it.")));
+    }
+    Ok(())
+}

@@ -1,0 +1,143 @@
+//! Checking a request for a link, before anything is spent or stored.
+
+use hopline_domain::{
+    Problem, ProblemCode,
+    accounts::Permission,
+    links::{Destination, MAX_NAME_CHARS, MAX_REFERENCE_CHARS, MAX_TITLE_CHARS, NewLink, Reach, ShortCode, parse_tags},
+    text,
+};
+
+use super::{
+    NO_WORKSPACE,
+    stored::{LinkSettings, StoredLink},
+};
+use crate::{
+    Actor, Hopline,
+    accounts::Via,
+    clock::{DAY, HOUR, MINUTE},
+    limits::Rule,
+};
+
+/// Five years.
+const ANONYMOUS_LIFETIME_DAYS: i64 = 1826;
+
+/// What an actor's links get, and what making them costs.
+pub(super) struct Author {
+    /// Who is counted, and whose idempotency keys these are.
+    pub subject: String,
+    pub rules: Vec<Rule>,
+    workspace_id: i64,
+    user_id: Option<i64>,
+    reach: Reach,
+    default_expiry_days: Option<i64>,
+}
+
+/// A valid link that has no id yet, and no code unless one was chosen.
+pub(super) struct Draft {
+    pub link: StoredLink,
+    pub fingerprint: Option<i64>,
+    pub reuse: bool,
+}
+
+impl Hopline {
+    pub fn may_create_links(&self, actor: &Actor) -> bool {
+        self.author(actor).is_ok()
+    }
+
+    pub(super) fn author(&self, actor: &Actor) -> Result<Author, Problem> {
+        let settings = &self.settings;
+        let rule = |subject: &str, limit, length| Rule { subject: format!("links:{subject}"), limit, length };
+        if let Actor::Visitor(visitor) = actor
+            && (settings.anonymous_links || visitor.is_local)
+        {
+            let subject = format!("address:{}", self.limiter.address(visitor.address));
+            return Ok(Author {
+                rules: vec![
+                    rule(&subject, settings.anonymous_links_per_minute, MINUTE),
+                    rule(&subject, settings.anonymous_links_per_hour, HOUR),
+                ],
+                subject,
+                workspace_id: NO_WORKSPACE,
+                user_id: None,
+                reach: if visitor.is_local { Reach::PublicWebAndLoopback } else { Reach::PublicWeb },
+                default_expiry_days: Some(ANONYMOUS_LIFETIME_DAYS),
+            });
+        }
+        let member = actor.require(Permission::CreateLinks)?;
+        let subject = format!("workspace:{}", member.workspace_id);
+        let limit = if member.is_self_registered {
+            settings.self_registered_links_per_minute
+        } else {
+            settings.links_per_minute
+        };
+        Ok(Author {
+            rules: if member.via == Via::CommandLine { Vec::new() } else { vec![rule(&subject, limit, MINUTE)] },
+            subject,
+            workspace_id: member.workspace_id,
+            user_id: Some(member.user_id),
+            reach: Reach::Anywhere,
+            default_expiry_days: member.default_expiry_days,
+        })
+    }
+
+    pub(super) fn draft(&self, author: &Author, new: NewLink, now: i64) -> Result<Draft, Problem> {
+        self.check_domain(new.domain.as_deref())?;
+        let settings = LinkSettings {
+            destination: Destination::parse(&new.long_url, author.reach, &self.site)?.into(),
+            title: text::optional_line("title", new.title.as_deref(), MAX_TITLE_CHARS)?,
+            reference: text::optional_line("reference", new.reference.as_deref(), MAX_REFERENCE_CHARS)?,
+            tags: parse_tags(&new.tags.unwrap_or_default())?,
+            campaign: text::optional_line("campaign", new.campaign.as_deref(), MAX_NAME_CHARS)?,
+            forward_query: new.forward_query.unwrap_or(true),
+            is_archived: false,
+            expires_at: new.expires_at.map(|time| time.as_millisecond()),
+        };
+        let alias = new
+            .custom_alias
+            .filter(|alias| !alias.is_empty())
+            .map(|alias| ShortCode::parse_alias(&alias))
+            .transpose()?;
+        let default_expiry = author.default_expiry_days.map(|days| now + days * DAY);
+        if settings.expires_at.is_some_and(|expiry| expiry <= now) {
+            return Err(Problem::invalid("expires_at", "Choose an expiry in the future."));
+        }
+        if author.user_id.is_none() {
+            check_anonymous(&settings, default_expiry)?;
+        }
+        let link = StoredLink {
+            id: 0,
+            workspace_id: author.workspace_id,
+            is_custom: alias.is_some(),
+            code: alias.map(String::from).unwrap_or_default(),
+            aliases: Vec::new(),
+            default_expiry: default_expiry.filter(|_| settings.expires_at.is_none()),
+            settings,
+            created_by: author.user_id,
+            created_at: now,
+            clicks: 0,
+        };
+        let fingerprint = link.fingerprint();
+        Ok(Draft { link, fingerprint, reuse: new.reuse == Some(true) && fingerprint.is_some() })
+    }
+
+    pub(crate) fn check_domain(&self, domain: Option<&str>) -> Result<(), Problem> {
+        match domain.filter(|host| !host.is_empty() && !host.eq_ignore_ascii_case(self.site.authority())) {
+            Some(_) => {
+                Err(Problem::invalid("domain", format!("This workspace's only domain is {}.", self.site.authority())))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+fn check_anonymous(settings: &LinkSettings, latest_expiry: Option<i64>) -> Result<(), Problem> {
+    if !settings.tags.is_empty() || settings.campaign.is_some() {
+        return Err(
+            ProblemCode::Unauthorized.because("Tags and campaigns belong to a workspace. Sign in, or send an API key.")
+        );
+    }
+    if settings.expires_at > latest_expiry {
+        return Err(Problem::invalid("expires_at", "Without an account, a link lasts five years at most."));
+    }
+    Ok(())
+}

@@ -1,0 +1,49 @@
+//! Links made in a browser without an account. They live in a workspace that has no members yet.
+
+use hopline_domain::links::Link;
+
+use super::stored::StoredLink;
+use crate::{
+    Actor, Hopline, Result,
+    db::{Sql, sql},
+    secret,
+};
+
+pub fn new_guest_token() -> String {
+    secret::token()
+}
+
+impl Hopline {
+    /// The newest links of the actor's workspace, or of their browser if they have no account.
+    pub async fn recent_links(&self, actor: &Actor, limit: u16) -> Result<Vec<Link>> {
+        let Some(workspace_id) = self.readable_workspace(actor).await? else { return Ok(Vec::new()) };
+        let newest = "SELECT id FROM links WHERE workspace_id = $1 AND is_archived = false ORDER BY id DESC LIMIT $2";
+        let ids = self.db.read().all(sql!(newest, workspace_id, i64::from(limit))).await?;
+        Ok(StoredLink::load(self.db.read(), &ids).await?.into_iter().map(|link| link.into_link(&self.site)).collect())
+    }
+
+    /// `None` for a visitor whose browser has made no link.
+    pub(super) async fn readable_workspace(&self, actor: &Actor) -> Result<Option<i64>> {
+        match (actor, guest_hash(actor)) {
+            (Actor::Member(_), _) => Ok(Some(actor.require(hopline_domain::accounts::Permission::Read)?.workspace_id)),
+            (_, Some(hash)) => {
+                self.db.read().optional(sql!("SELECT id FROM workspaces WHERE guest_hash = $1", hash)).await
+            }
+            (_, None) => Ok(None),
+        }
+    }
+
+    pub(super) async fn make_guest_workspace(&self, actor: &Actor) -> Result<Option<i64>> {
+        let Some(hash) = guest_hash(actor) else { return Ok(None) };
+        let make = "INSERT INTO workspaces (name, is_self_registered, guest_hash, created_at) VALUES ('', true, $1, $2)
+            ON CONFLICT (guest_hash) DO UPDATE SET guest_hash = $1 RETURNING id";
+        self.db.write().optional(sql!(make, hash, self.clock.now())).await
+    }
+}
+
+pub(crate) fn guest_hash(actor: &Actor) -> Option<Vec<u8>> {
+    match actor {
+        Actor::Visitor(visitor) => visitor.guest_token.as_ref().map(secret::hash),
+        Actor::Member(_) => None,
+    }
+}

@@ -1,0 +1,58 @@
+//! Answering a retried create with its first answer. The answer is committed with the links themselves.
+
+use hopline_domain::{Problem, ProblemCode, links::NewLink, text};
+
+use super::create::{Creation, Outcomes};
+use crate::{
+    Error, Hopline, Result,
+    clock::DAY,
+    db::{Sql, Transaction, sql},
+    secret,
+};
+
+const KEPT_FOR: i64 = DAY;
+
+pub(super) struct Receipt {
+    subject: String,
+    key: String,
+    request_hash: Vec<u8>,
+}
+
+impl Receipt {
+    pub fn new(subject: &str, key: &str, requests: &[Result<NewLink, Problem>]) -> Result<Self> {
+        Ok(Self {
+            subject: subject.to_owned(),
+            key: text::line("Idempotency-Key", key, 255)?,
+            request_hash: secret::hash(serde_json::to_vec(requests).map_err(Error::internal)?),
+        })
+    }
+
+    /// What to answer if this key was used before.
+    pub async fn replay(&self, db: &impl Sql, now: i64) -> Result<Option<Result<Creation<Outcomes>, Problem>>> {
+        let select = "SELECT request_hash, answer FROM receipts WHERE subject = $1 AND key = $2 AND at > $3";
+        let earlier: Option<(Vec<u8>, String)> =
+            db.optional(sql!(select, &self.subject, &self.key, now - KEPT_FOR)).await?;
+        let Some((request_hash, answer)) = earlier else { return Ok(None) };
+        if request_hash != self.request_hash {
+            let why = "This Idempotency-Key was used with a different body. Use a new key for a new request.";
+            return Ok(Some(Err(ProblemCode::IdempotencyKeyReused.because(why))));
+        }
+        let outcome = serde_json::from_str(&answer).map_err(Error::internal)?;
+        Ok(Some(Ok(Creation { outcome, allowance: None, is_replayed: true })))
+    }
+
+    pub async fn save(self, db: &Transaction, outcomes: &Outcomes, now: i64) -> Result<()> {
+        let answer = serde_json::to_string(outcomes).map_err(Error::internal)?;
+        let save = "INSERT INTO receipts VALUES ($1, $2, $3, $4, $5)
+            ON CONFLICT (subject, key) DO UPDATE SET at = $3, request_hash = $4, answer = $5";
+        db.run(sql!(save, self.subject, self.key, now, self.request_hash, answer)).await.map(drop)
+    }
+}
+
+impl Hopline {
+    pub(crate) async fn forget_receipts(&self) -> Result<()> {
+        let forget =
+            "DELETE FROM receipts WHERE (subject, key) IN (SELECT subject, key FROM receipts WHERE at < $1 LIMIT 1000)";
+        self.db.run_until_done(sql!(forget, self.clock.now() - KEPT_FOR)).await
+    }
+}

@@ -1,0 +1,52 @@
+use hopline_domain::{
+    Problem, ProblemCode,
+    accounts::Permission,
+    links::{Link, code},
+};
+
+use super::stored::StoredLink;
+use crate::{
+    Actor, Hopline, Result,
+    db::{Sql, sql},
+    redirects::FamilyKey,
+};
+
+/// Names a link by any one of its codes, spelled exactly.
+#[derive(Clone, Copy)]
+pub struct LinkRef<'a> {
+    pub code: &'a str,
+    pub domain: Option<&'a str>,
+}
+
+impl<'a> From<&'a str> for LinkRef<'a> {
+    fn from(code: &'a str) -> Self {
+        Self { code, domain: None }
+    }
+}
+
+impl Hopline {
+    pub async fn link(&self, actor: &Actor, name: LinkRef<'_>) -> Result<Link> {
+        let workspace_id = actor.require(Permission::Read)?.workspace_id;
+        Ok(self.stored_link(self.db.read(), workspace_id, name).await?.into_link(&self.site))
+    }
+
+    pub(crate) async fn stored_link(&self, db: &impl Sql, workspace_id: i64, name: LinkRef<'_>) -> Result<StoredLink> {
+        let id = self.link_id(db, workspace_id, name).await?;
+        Ok(StoredLink::load(db, &[id]).await?.pop().ok_or_else(no_such_link)?)
+    }
+
+    /// Another workspace's link looks the same as none.
+    pub(crate) async fn link_id(&self, db: &impl Sql, workspace_id: i64, name: LinkRef<'_>) -> Result<i64> {
+        self.check_domain(name.domain).map_err(|_| no_such_link())?;
+        let code = code::normalized(name.code.into()).ok_or_else(no_such_link)?;
+        let key = FamilyKey::of(&code);
+        let select = "SELECT link_id FROM codes
+            WHERE domain_id = $1 AND fold = $2 AND code = $3 AND workspace_id = $4 AND link_id IS NOT NULL";
+        let id = db.optional(sql!(select, key.domain_id, key.fold, code.as_ref(), workspace_id)).await?;
+        Ok(id.ok_or_else(no_such_link)?)
+    }
+}
+
+pub(super) fn no_such_link() -> Problem {
+    ProblemCode::NotFound.because("This workspace has no link with that code.")
+}

@@ -1,0 +1,165 @@
+//! A link as the database holds it.
+
+use hopline_domain::links::{Link, Site};
+use sea_orm::{ConnectionTrait, FromQueryResult};
+use serde::Serialize;
+use siphasher::sip::SipHasher13;
+
+use crate::{
+    Result,
+    clock::timestamp,
+    db::Batch,
+    redirects::{Code, Target},
+};
+
+/// Everything an owner sets on a link, apart from its codes.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub(crate) struct LinkSettings {
+    pub destination: String,
+    pub title: Option<String>,
+    pub reference: Option<String>,
+    /// Sorted.
+    pub tags: Vec<String>,
+    pub campaign: Option<String>,
+    pub forward_query: bool,
+    pub is_archived: bool,
+    /// An expiry that was asked for.
+    pub expires_at: Option<i64>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct StoredLink {
+    pub id: i64,
+    pub workspace_id: i64,
+    pub code: String,
+    pub is_custom: bool,
+    pub aliases: Vec<String>,
+    pub settings: LinkSettings,
+    /// The expiry that a default gave it. Never set beside one that was asked for.
+    pub default_expiry: Option<i64>,
+    /// `None` for a link made without an account.
+    pub created_by: Option<i64>,
+    pub created_at: i64,
+    pub clicks: i64,
+}
+
+impl StoredLink {
+    pub fn expires_at(&self) -> Option<i64> {
+        self.settings.expires_at.or(self.default_expiry)
+    }
+
+    /// What `reuse` finds a link by. `None` for one that is never handed out twice.
+    pub fn fingerprint(&self) -> Option<i64> {
+        let is_reusable = self.created_by.is_some() && self.settings.campaign.is_none() && !self.settings.is_archived;
+        let identity = is_reusable.then(|| postcard::to_stdvec(&(self.workspace_id, &self.settings)).ok())??;
+        Some(SipHasher13::new().hash(&identity) as i64)
+    }
+
+    /// Whether a request for `wanted` may be answered with this link.
+    pub fn can_stand_in_for(&self, wanted: &Self) -> bool {
+        (self.workspace_id, &self.settings) == (wanted.workspace_id, &wanted.settings)
+            && self.created_by.is_some()
+            && self.default_expiry.is_some() == wanted.default_expiry.is_some()
+            && self.expires_at().is_none_or(|expiry| expiry > wanted.created_at)
+    }
+
+    pub fn cached(&self) -> Code {
+        let target = Target {
+            link_id: self.id,
+            destination: self.settings.destination.as_str().into(),
+            expires_at: self.expires_at(),
+            forward_query: self.settings.forward_query,
+        };
+        Code { text: self.code.as_str().into(), is_custom: self.is_custom, target: Some(target) }
+    }
+
+    pub fn into_link(self, site: &Site) -> Link {
+        Link {
+            short_url: site.short_url(&self.code),
+            custom_alias: self.is_custom.then(|| self.code.clone()),
+            domain: site.authority().to_owned(),
+            created_at: timestamp(self.created_at),
+            expires_at: self.expires_at().map(timestamp),
+            short_code: self.code,
+            long_url: self.settings.destination,
+            aliases: self.aliases,
+            title: self.settings.title,
+            tags: self.settings.tags,
+            campaign: self.settings.campaign,
+            reference: self.settings.reference,
+            forward_query: self.settings.forward_query,
+            archived: self.settings.is_archived,
+            click_count: self.clicks,
+        }
+    }
+
+    /// The links that exist among `ids`, in that order.
+    pub async fn load(db: &impl ConnectionTrait, ids: &[i64]) -> Result<Vec<Self>> {
+        // No name holds a line break, so one separates them.
+        let select = "SELECT links.*,
+                (SELECT name FROM campaigns WHERE campaigns.id = links.campaign_id) AS campaign,
+                (SELECT string_agg(tags.name, '\n') FROM link_tags JOIN tags ON tags.id = link_tags.tag_id
+                    WHERE link_tags.link_id = links.id) AS tags,
+                (SELECT string_agg(aliases.code, '\n') FROM aliases WHERE aliases.link_id = links.id) AS aliases,
+                (SELECT clicks FROM link_totals WHERE link_totals.link_id = links.id) AS clicks
+            FROM batch CROSS JOIN links WHERE links.id = batch.id";
+        let mut by_id = foldhash::HashMap::default();
+        for row in Batch::of_ids(ids).rows(db, select).await? {
+            let row = Row::from_query_result(&row, "")?;
+            by_id.insert(row.id, Self::from(row));
+        }
+        Ok(ids.iter().filter_map(|id| by_id.remove(id)).collect())
+    }
+}
+
+#[derive(FromQueryResult)]
+struct Row {
+    id: i64,
+    workspace_id: i64,
+    code: String,
+    is_custom: bool,
+    destination: String,
+    title: Option<String>,
+    reference: Option<String>,
+    forward_query: bool,
+    is_archived: bool,
+    expires_at: Option<i64>,
+    has_default_expiry: bool,
+    created_by: Option<i64>,
+    created_at: i64,
+    campaign: Option<String>,
+    tags: Option<String>,
+    aliases: Option<String>,
+    clicks: Option<i64>,
+}
+
+impl From<Row> for StoredLink {
+    fn from(row: Row) -> Self {
+        let sorted_lines = |text: Option<String>| {
+            let mut lines: Vec<_> = text.unwrap_or_default().lines().map(str::to_owned).collect();
+            lines.sort_unstable();
+            lines
+        };
+        Self {
+            id: row.id,
+            workspace_id: row.workspace_id,
+            code: row.code,
+            is_custom: row.is_custom,
+            aliases: sorted_lines(row.aliases),
+            settings: LinkSettings {
+                destination: row.destination,
+                title: row.title,
+                reference: row.reference,
+                tags: sorted_lines(row.tags),
+                campaign: row.campaign,
+                forward_query: row.forward_query,
+                is_archived: row.is_archived,
+                expires_at: row.expires_at.filter(|_| !row.has_default_expiry),
+            },
+            default_expiry: row.expires_at.filter(|_| row.has_default_expiry),
+            created_by: row.created_by,
+            created_at: row.created_at,
+            clicks: row.clicks.unwrap_or(0),
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! What is cached: a code together with its near misses, so that one entry answers every spelling.
+
+use hopline_domain::links::code::{self, Candidate};
+use serde::{Deserialize, Serialize};
+
+use crate::links::BASE_DOMAIN;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct FamilyKey {
+    pub domain_id: i64,
+    pub fold: String,
+}
+
+impl FamilyKey {
+    pub fn of(code: &str) -> Self {
+        Self { domain_id: BASE_DOMAIN, fold: code::fold(code) }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Family {
+    /// The feed's position before this was read. Only a later change can outdate it.
+    pub position: i64,
+    pub codes: Box<[Code]>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Code {
+    pub text: Box<str>,
+    pub is_custom: bool,
+    /// `None` for a tombstone.
+    pub target: Option<Target>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Target {
+    pub link_id: i64,
+    pub destination: Box<str>,
+    pub expires_at: Option<i64>,
+    pub forward_query: bool,
+}
+
+impl Family {
+    pub fn bytes(&self) -> usize {
+        let of_code = |code: &Code| code.text.len() + code.target.as_ref().map_or(0, |target| target.destination.len());
+        size_of::<Self>() + self.codes.iter().map(|code| size_of::<Code>() + of_code(code)).sum::<usize>()
+    }
+}
+
+impl Candidate for Code {
+    fn code(&self) -> &str {
+        &self.text
+    }
+
+    fn is_custom(&self) -> bool {
+        self.is_custom
+    }
+
+    fn link_id(&self) -> Option<i64> {
+        self.target.as_ref().map(|target| target.link_id)
+    }
+}

@@ -1,0 +1,110 @@
+//! Filling the process cache from Redis and the database, many misses to a query.
+
+use std::{sync::Arc, time::Duration};
+
+use foldhash::{HashMap, HashSet};
+use redis::AsyncCommands;
+
+use super::{Code, Family, FamilyKey, Target};
+use crate::{
+    Hopline, Result,
+    clock::DAY,
+    db::Batch,
+    redis_store::{BULK_DEADLINE, COMMAND_DEADLINE, LOOKUP_DEADLINE, Redis},
+};
+
+pub(crate) const SHARED_ENTRY_LIFETIME: i64 = DAY;
+/// Part of each Redis key. Raise it when [`Family`] changes shape.
+const SHARED_FORMAT: u32 = 1;
+const DATABASE_DEADLINE: Duration = Duration::from_secs(1);
+
+type Families = HashMap<FamilyKey, Arc<Family>>;
+type Row = (i64, String, String, bool, Option<i64>, Option<String>, Option<i64>, Option<bool>);
+
+impl Hopline {
+    pub(super) async fn load_family(self: &Arc<Self>, key: FamilyKey) -> Result<Option<Arc<Family>>> {
+        let hopline = self.clone();
+        let load = self.directory.loads.submit(key, move |keys| hopline.clone().load_families(keys));
+        let late = sea_orm::DbErr::ConnectionAcquire(sea_orm::ConnAcquireErr::Timeout);
+        tokio::time::timeout(DATABASE_DEADLINE, load).await.map_err(|_| late)?
+    }
+
+    async fn load_families(self: Arc<Self>, keys: Vec<FamilyKey>) -> Result<Vec<Option<Arc<Family>>>> {
+        let mut wanted: HashSet<_> = keys.iter().collect();
+        let mut found = self.read_shared(wanted.iter().copied().collect()).await;
+        wanted.retain(|key| !found.contains_key(key));
+
+        let position = self.feed.position();
+        let stored = self.read_stored(&wanted, position).await?;
+        for key in wanted.iter().filter(|key| !stored.contains_key(key)) {
+            self.directory.note_unknown(key, position, self.clock.now());
+        }
+        self.warm(stored.clone().into_iter().collect());
+        found.extend(stored);
+        Ok(keys.iter().map(|key| found.get(key).cloned()).collect())
+    }
+
+    async fn read_stored(&self, keys: &HashSet<&FamilyKey>, position: i64) -> Result<Families> {
+        let keys: Vec<_> = keys.iter().map(|key| [key.domain_id.into(), key.fold.as_str().into()]).collect();
+        let select = "SELECT codes.domain_id, codes.fold, codes.code, codes.is_custom,
+                links.id, links.destination, links.expires_at, links.forward_query
+            FROM batch CROSS JOIN codes LEFT JOIN links ON links.id = codes.link_id
+            WHERE codes.domain_id = batch.domain_id AND codes.fold = batch.fold";
+        let rows: Vec<Row> = Batch::new("domain_id, fold", keys).all(self.db.read(), select).await?;
+        let mut codes = HashMap::<_, Vec<_>>::default();
+        for (domain_id, fold, text, is_custom, link_id, destination, expires_at, forward_query) in rows {
+            let target = link_id.zip(destination).map(|(link_id, destination)| Target {
+                link_id,
+                destination: destination.into(),
+                expires_at,
+                forward_query: forward_query == Some(true),
+            });
+            codes.entry(FamilyKey { domain_id, fold }).or_default().push(Code { text: text.into(), is_custom, target });
+        }
+        Ok(codes.into_iter().map(|(key, codes)| (key, Arc::new(Family { position, codes: codes.into() }))).collect())
+    }
+
+    async fn read_shared(&self, keys: Vec<&FamilyKey>) -> Families {
+        let Some(redis) = &self.redis else { return Families::default() };
+        let mut get = redis::cmd("MGET");
+        keys.iter().fold(&mut get, |get, key| get.arg(shared_key(redis, key)));
+        let entries =
+            redis.attempt(LOOKUP_DEADLINE, |mut redis| async move { get.query_async(&mut redis).await }).await;
+        let entries: Vec<Option<Vec<u8>>> = entries.unwrap_or_default();
+        let current = |(key, entry): (&FamilyKey, Option<Vec<u8>>)| {
+            let family = Arc::new(postcard::from_bytes(&entry?).ok()?);
+            self.directory.admit(key, &family).then(|| (key.clone(), family))
+        };
+        keys.into_iter().zip(entries).filter_map(current).collect()
+    }
+
+    /// Caches families here at once, and in Redis shortly.
+    pub(crate) fn warm(&self, mut families: Vec<(FamilyKey, Arc<Family>)>) {
+        families.retain(|(key, family)| self.directory.admit(key, family));
+        let Some(redis) = self.redis.clone().filter(|_| !families.is_empty()) else { return };
+        tokio::spawn(async move {
+            for chunk in families.chunks(500) {
+                let mut pipeline = redis::pipe();
+                for (key, family) in chunk {
+                    if let Ok(entry) = postcard::to_stdvec(family) {
+                        pipeline.pset_ex(shared_key(&redis, key), entry, SHARED_ENTRY_LIFETIME as u64).ignore();
+                    }
+                }
+                redis.attempt(BULK_DEADLINE, |mut redis| async move { pipeline.exec_async(&mut redis).await }).await;
+            }
+        });
+    }
+
+    /// Only tidiness: no node trusts these entries any more.
+    pub(crate) fn unshare(&self, keys: &[FamilyKey]) {
+        let Some(redis) = self.redis.clone().filter(|_| !keys.is_empty()) else { return };
+        let keys: Vec<_> = keys.iter().map(|key| shared_key(&redis, key)).collect();
+        tokio::spawn(async move {
+            redis.attempt(COMMAND_DEADLINE, |mut redis| async move { redis.del::<_, ()>(keys).await }).await
+        });
+    }
+}
+
+fn shared_key(redis: &Redis, key: &FamilyKey) -> String {
+    redis.key("cache", format_args!("{SHARED_FORMAT}:{}:{}", key.domain_id, key.fold))
+}

@@ -1,0 +1,119 @@
+//! Every setting, declared once. `docs/settings.md` is generated from this file.
+
+use std::{
+    net::{IpAddr, SocketAddr},
+    path::PathBuf,
+};
+
+use clap::{ArgAction, Args, builder::BoolishValueParser};
+use hopline_domain::links::Site;
+use ipnet::IpNet;
+
+use crate::StartError;
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Settings")]
+pub struct Settings {
+    /// The address and port to listen on.
+    #[arg(long, env = "HOPLINE_LISTEN", default_value = "127.0.0.1:3000", value_name = "ADDRESS")]
+    pub listen: SocketAddr,
+
+    /// Where people reach Hopline, such as `https://go.example.com`. Short links are built from it.
+    /// Without it, `http://localhost:` and the listening port.
+    #[arg(long, env = "HOPLINE_BASE_URL", value_name = "URL")]
+    pub base_url: Option<Site>,
+
+    /// The folder for the click journal and the SQLite database. It must outlast restarts.
+    #[arg(long, env = "HOPLINE_DATA_DIR", default_value = "./data", value_name = "FOLDER")]
+    pub data_dir: PathBuf,
+
+    /// `postgres://user:password@host/name`, or `sqlite:` and a path. Without it, SQLite in the data folder.
+    #[arg(long, env = "HOPLINE_DATABASE_URL", hide_env_values = true, value_name = "URL")]
+    pub database_url: Option<String>,
+
+    /// A file that holds the database URL.
+    #[arg(long, env = "HOPLINE_DATABASE_URL_FILE", value_name = "FILE")]
+    pub database_url_file: Option<PathBuf>,
+
+    /// `redis://host:port`, to share the link cache, rate limits and jobs between nodes.
+    #[arg(long, env = "HOPLINE_REDIS_URL", hide_env_values = true, value_name = "URL")]
+    pub redis_url: Option<String>,
+
+    /// A file that holds the Redis URL.
+    #[arg(long, env = "HOPLINE_REDIS_URL_FILE", value_name = "FILE")]
+    pub redis_url_file: Option<PathBuf>,
+
+    /// Addresses or CIDR ranges, comma-separated, whose `X-Forwarded-For` is believed.
+    #[arg(long, env = "HOPLINE_TRUSTED_PROXIES", value_parser = parse_range, value_delimiter = ',', value_name = "RANGES")]
+    pub trusted_proxies: Vec<IpNet>,
+
+    /// Whether anyone may shorten links without an account.
+    #[arg(long, env = "HOPLINE_ANONYMOUS_LINKS", default_value = "off", action = ArgAction::Set, value_parser = BoolishValueParser::new(), value_name = "on|off")]
+    pub anonymous_links: bool,
+
+    /// Whether a visitor on Hopline's own machine may do that even while it is off. This needs a
+    /// loopback listening address and base URL. Turn it off behind a proxy on the same machine.
+    #[arg(long, env = "HOPLINE_TRUST_LOCAL_VISITORS", default_value = "on", action = ArgAction::Set, value_parser = BoolishValueParser::new(), value_name = "on|off")]
+    pub trust_local_visitors: bool,
+
+    /// `off` lifts every rate limit.
+    #[arg(long, env = "HOPLINE_RATE_LIMITS", default_value = "on", action = ArgAction::Set, value_parser = BoolishValueParser::new(), value_name = "on|off")]
+    pub rate_limits: bool,
+
+    /// Links a minute from one address without an account. An IPv6 address counts as its /64.
+    #[arg(long, env = "HOPLINE_ANONYMOUS_LINKS_PER_MINUTE", default_value_t = 20, value_name = "N")]
+    pub anonymous_links_per_minute: u32,
+
+    /// Links an hour from one address without an account.
+    #[arg(long, env = "HOPLINE_ANONYMOUS_LINKS_PER_HOUR", default_value_t = 100, value_name = "N")]
+    pub anonymous_links_per_hour: u32,
+
+    /// Links a minute in a workspace whose owner signed up by themselves.
+    #[arg(long, env = "HOPLINE_SELF_REGISTERED_LINKS_PER_MINUTE", default_value_t = 600, value_name = "N")]
+    pub self_registered_links_per_minute: u32,
+
+    /// Links a minute in a workspace that an admin or the command line made.
+    #[arg(long, env = "HOPLINE_LINKS_PER_MINUTE", default_value_t = 100_000, value_name = "N")]
+    pub links_per_minute: u32,
+
+    /// Megabytes of memory for cached links.
+    #[arg(long, env = "HOPLINE_CACHE_MB", default_value_t = 128, value_parser = clap::value_parser!(u32).range(1..), value_name = "MB")]
+    pub cache_mb: u32,
+
+    /// Megabytes of disk for clicks that wait to be stored, at about 30 bytes each. Past it,
+    /// redirects go on and clicks are dropped.
+    #[arg(long, env = "HOPLINE_JOURNAL_MB", default_value_t = 4096, value_parser = clap::value_parser!(u32).range(1..), value_name = "MB")]
+    pub journal_mb: u32,
+}
+
+impl Settings {
+    pub(crate) fn site(&self) -> Result<Site, StartError> {
+        let default = || format!("http://localhost:{}", self.listen.port()).parse();
+        self.base_url.clone().map_or_else(default, Ok).map_err(|why| StartError::setting("HOPLINE_BASE_URL", why))
+    }
+
+    pub(crate) fn database_url(&self) -> Result<Option<String>, StartError> {
+        secret(&self.database_url, &self.database_url_file, "HOPLINE_DATABASE_URL_FILE")
+    }
+
+    pub(crate) fn redis_url(&self) -> Result<Option<String>, StartError> {
+        secret(&self.redis_url, &self.redis_url_file, "HOPLINE_REDIS_URL_FILE")
+    }
+}
+
+fn secret(value: &Option<String>, file: &Option<PathBuf>, name: &'static str) -> Result<Option<String>, StartError> {
+    match (value, file) {
+        (Some(_), Some(_)) => Err(StartError::setting(name, "the value is also set directly; keep one of the two")),
+        (None, Some(path)) => match std::fs::read_to_string(path) {
+            Ok(text) => Ok(Some(text.trim().to_owned())),
+            Err(cause) => Err(StartError::setting(name, format!("cannot read {}: {cause}", path.display()))),
+        },
+        (value, None) => Ok(value.clone()),
+    }
+}
+
+fn parse_range(input: &str) -> Result<IpNet, &'static str> {
+    let input = input.trim();
+    let single = || input.parse::<IpAddr>().map(IpNet::from);
+    input.parse().or_else(|_| single()).map_err(|_| "expected an address or a range such as 10.0.0.0/8")
+}

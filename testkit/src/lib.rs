@@ -1,0 +1,32 @@
+//! Throwaway Hopline, PostgreSQL and Redis processes on loopback, and a client for them.
+//!
+//! This is test code: whatever goes wrong is a panic.
+#![allow(clippy::unwrap_used)]
+
+mod client;
+mod node;
+mod process;
+mod stores;
+
+use std::time::{Duration, Instant};
+
+pub use client::{BROWSER, Client, Reply};
+pub use node::{Instance, Node};
+pub use process::{Process, command, free_port};
+pub use stores::{Postgres, Redis, Stack};
+
+/// Waits for `check` to yield a value. The deadline only ends a test that would hang.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(value) = check() {
+            return value;
+        }
+        assert!(
+            start.elapsed() < Duration::from_secs(std::env::var("EV").map_or(180, |_| 15)),
+            "gave up waiting until {what}"
+        );
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
