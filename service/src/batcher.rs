@@ -7,6 +7,8 @@ use tokio::sync::oneshot;
 
 use crate::{Error, Result};
 
+const MAX_GATHERING_ROUNDS: usize = 4;
+
 type Waiting<I, O> = Vec<(I, oneshot::Sender<Result<O>>)>;
 
 /// Whatever arrives while `lanes` batches are running forms the next batch. Nothing waits for a timer.
@@ -48,8 +50,7 @@ where
     F: Future<Output = Result<Vec<O>>> + Send + 'static,
 {
     loop {
-        // Requests that are already readable get to join.
-        tokio::task::yield_now().await;
+        gather(&state).await;
         let (items, senders): (Vec<_>, Vec<_>) = {
             let mut state = state.lock();
             if state.waiting.is_empty() {
@@ -62,6 +63,19 @@ where
         match tokio::spawn(run(items)).await.map_err(Error::internal).flatten() {
             Ok(answers) => senders.into_iter().zip(answers).for_each(|(sender, answer)| drop(sender.send(Ok(answer)))),
             Err(error) => senders.into_iter().for_each(|sender| drop(sender.send(Err(error.clone())))),
+        }
+    }
+}
+
+/// Lets requests that are already readable join, for as long as more keep coming.
+async fn gather<I, O>(state: &Mutex<State<I, O>>) {
+    for _ in 0..MAX_GATHERING_ROUNDS {
+        let before = state.lock().waiting.len();
+        // One turn to poll the sockets, and one for their requests to get here.
+        tokio::task::yield_now().await;
+        tokio::task::yield_now().await;
+        if state.lock().waiting.len() == before {
+            return;
         }
     }
 }

@@ -40,7 +40,10 @@ impl Stack {
     pub(crate) fn new_instance(&self) -> Vec<String> {
         let database = self.postgres.iter().map(|server| {
             let name = format!("hopline_{}", rand::random::<u64>());
-            let made = Command::new(postgres_program("createdb")).args(["--maintenance-db", server, &name]).status();
+            let made = Command::new(postgres_program("createdb"))
+                .arg(format!("--maintenance-db={server}/postgres"))
+                .arg(&name)
+                .status();
             assert!(made.unwrap().success(), "cannot make a database");
             format!("--database-url={server}/{name}")
         });

@@ -42,6 +42,8 @@ pub async fn serve(listener: TcpListener, hopline: Arc<Hopline>, stop: impl Futu
     let routes = Arc::new(Routes { hopline, router });
     let mut protocol = http1::Builder::new();
     protocol.timer(TokioTimer::new()).header_read_timeout(HEADER_DEADLINE).max_buf_size(MAX_HEADER_BYTES);
+    // Replies are small, and one plain write is cheaper than a vectored one.
+    protocol.writev(false);
     let connections = GracefulShutdown::new();
     let mut stop = std::pin::pin!(stop);
     loop {

@@ -1,4 +1,9 @@
-use std::{fs, path::Path};
+use std::{
+    fs,
+    io::{self, Write},
+    net::TcpStream,
+    path::Path,
+};
 
 use hopline_testkit::BROWSER;
 use serde_json::json;
@@ -88,11 +93,10 @@ fn huge_and_odd_headers_are_cut_and_cost_no_click() {
     let site = TestSite::start();
     site.link("a");
     let huge = "é".repeat(10_000);
-    site.visitor()
-        .with("User-Agent", &format!("x{huge}"))
-        .with("Referer", &format!("https://{huge}/"))
-        .get("/a")
-        .expect(302);
+    let request = format!("GET /a HTTP/1.0\r\nUser-Agent: x{huge}\r\nReferer: https://{huge}/\r\n\r\n");
+    let mut socket = TcpStream::connect(site.hopline.settings.listen).unwrap();
+    socket.write_all(request.as_bytes()).unwrap();
+    assert!(io::read_to_string(socket).unwrap().contains("302 Found"));
     site.visitor()
         .with("User-Agent", "'); DROP TABLE clicks; --")
         .with("Referer", "https://<script>/")

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::{TestSite, URLS, at_once, text};
 
+const TITLE: &str = r#"NULL, "quoted" {braced} back\slash\"#;
 const BULK: &str = "/api/v1/urls/bulk";
 
 #[test]
@@ -117,7 +118,7 @@ fn reuse_returns_only_a_live_link_of_this_workspace_with_the_same_settings() {
 fn a_bulk_call_answers_each_link_in_order() {
     let site = TestSite::start();
     let mut links = vec![
-        json!({"long_url": "a.example", "custom_alias": "twice"}),
+        json!({"long_url": "a.example", "custom_alias": "twice", "title": TITLE}),
         json!({"long_url": "b.example", "custom_alias": "twice"}),
         json!({"long_url": "javascript:void(0)"}),
         json!({"long_url": 7}),
@@ -132,6 +133,7 @@ fn a_bulk_call_answers_each_link_in_order() {
     let problems: Vec<_> = results[..5].iter().map(|result| result["problem"]["code"].as_str()).collect();
     assert_eq!(problems, [None, Some("alias_taken"), Some("invalid_destination"), Some("invalid_request"), None]);
     assert_eq!(results[4], results[5]);
+    assert_eq!(site.owner.get(&format!("{URLS}/twice")).json()["title"], TITLE);
     for (number, result) in results[6..].iter().enumerate() {
         assert_eq!(result["link"]["long_url"], format!("https://example.com/{number}"));
     }

@@ -1,6 +1,6 @@
 //! Many rows as the input of one statement.
 
-use sea_orm::{ConnectionTrait, DbBackend, QueryResult, Statement, TryGetableMany, Value};
+use sea_orm::{ConnectionTrait, DbBackend, QueryResult, Statement, TryGetableMany, Value, sea_query::ArrayType};
 
 use super::statement::decode;
 use crate::Result;
@@ -96,9 +96,27 @@ fn unnested_arrays<const N: usize>(rows: Vec<[Value; N]>) -> (String, Vec<Value>
     for row in rows {
         columns.iter_mut().zip(row).for_each(|(column, value)| column.push(value));
     }
-    let parameters: Vec<_> = (1..=N).map(|number| format!("${number}")).collect();
-    let arrays = columns.map(|column| Value::Array(column[0].array_type(), Some(Box::new(column))));
-    (format!("SELECT * FROM unnest({})", parameters.join(", ")), arrays.into())
+    let (parameters, arrays): (Vec<_>, _) = columns.into_iter().zip(1..).map(array_parameter).unzip();
+    (format!("SELECT * FROM unnest({})", parameters.join(", ")), arrays)
+}
+
+/// sea-orm cannot bind an array that holds a NULL, so such a column goes as an array literal.
+fn array_parameter((column, number): (Vec<Value>, usize)) -> (String, Value) {
+    let kind = column[0].array_type();
+    if column.iter().all(Value::is_some) {
+        return (format!("${number}"), Value::Array(kind, Some(Box::new(column))));
+    }
+    let element = |value: &Value| match value {
+        Value::String(Some(text)) => format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")),
+        Value::BigInt(Some(number)) => number.to_string(),
+        null => {
+            assert!(!null.is_some(), "only text and bigint columns of a batch may hold NULL");
+            "NULL".to_owned()
+        }
+    };
+    let literal = format!("{{{}}}", column.iter().map(element).collect::<Vec<_>>().join(","));
+    let kind = if kind == ArrayType::String { "text" } else { "bigint" };
+    (format!("${number}::text::{kind}[]"), literal.into())
 }
 
 impl Batch<()> {
