@@ -12,6 +12,20 @@ const binary = process.env.HOPLINE_BINARY ?? fileURLToPath(new URL("../target/de
 
 export { expect };
 
+export const PASSWORD = "correct horse";
+
+export const button = (page, name) => page.getByRole("button", { name, exact: true });
+
+export async function fill(page, fields) {
+  for (const [label, value] of Object.entries(fields)) await page.getByLabel(label, { exact: true }).fill(value);
+}
+
+export async function signIn(page, email, password = PASSWORD) {
+  await page.goto("/app/sign-in");
+  await fill(page, { "E-mail address": email, Password: password });
+  await button(page, "Sign in").click();
+}
+
 export const test = base.extend({
   settings: [{}, { option: true }],
 
@@ -34,6 +48,22 @@ export const test = base.extend({
   },
 
   baseURL: ({ hopline }, use) => use(hopline.origin),
+
+  /** An admin who is signed in, and a way to call the API as them. */
+  owner: async ({ hopline, page }, use) => {
+    const email = "owner@example.com";
+    hopline.run(["user", "create", email, "--admin", "--password-stdin"], PASSWORD);
+    const key = hopline.run(["key", "create", "--user", email, "--name", "tests"]);
+    const post = async (path, body) => {
+      const options = { method: "POST", headers: { "X-Api-Key": key }, body: JSON.stringify(body) };
+      const response = await fetch(`${hopline.origin}/api/v1/${path}`, options);
+      expect(response.ok).toBe(true);
+      return response.json();
+    };
+    await signIn(page, email);
+    await expect(page.getByRole("heading", { name: "Links", exact: true })).toBeVisible();
+    await use({ email, key, post });
+  },
 
   /** Somewhere on this machine for links to lead. */
   // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern

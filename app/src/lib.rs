@@ -3,8 +3,13 @@
 //! Pages are rendered on the server and work without JavaScript. Only their islands are compiled
 //! to wasm and hydrated.
 
+#[cfg(feature = "ssr")]
+mod accounts;
 mod failure;
 mod home;
+mod links;
+#[cfg(feature = "ssr")]
+mod settings;
 mod ui;
 #[cfg(feature = "ssr")]
 mod web;

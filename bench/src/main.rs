@@ -1,6 +1,7 @@
 //! Prints the table in `docs/performance.md`, which also gives the method.
 
 mod creates;
+mod listing;
 mod load;
 mod redirects;
 mod rig;
@@ -32,6 +33,7 @@ pub struct Options {
 enum Part {
     Redirects,
     Creates,
+    Listing,
 }
 
 /// One figure on one stack.
@@ -49,6 +51,7 @@ fn main() -> Result<()> {
             let stores = rig::Stores::start(is_scaled);
             match part {
                 Part::Redirects => redirects::measure(&options, &stores),
+                Part::Listing => listing::measure(&options, &stores),
                 Part::Creates => creates::measure(&options, &stores),
             }
         };

@@ -57,6 +57,15 @@ impl Subject {
         Ok(path)
     }
 
+    /// The median milliseconds of requests for these paths, one after another.
+    pub fn time(&self, paths: impl Iterator<Item = String>) -> f64 {
+        crate::median(paths.map(|path| {
+            let start = std::time::Instant::now();
+            self.api.get(&path).expect(200);
+            start.elapsed().as_secs_f64() * 1e3
+        }))
+    }
+
     pub fn wait_until_stored(&self) {
         eventually("every click is stored", || (self.api.get("/api/ready").json()["journal_bytes"] == 0).then_some(()));
     }

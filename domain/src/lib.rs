@@ -1,6 +1,7 @@
 //! Types and pure rules that the server and the browser share. No I/O.
 
 pub mod accounts;
+pub mod agent;
 pub mod format;
 pub mod links;
 pub mod network;

@@ -15,6 +15,8 @@ impl MigratorTrait for Migrator {
                 include_str!("m0001_initial/links.sql"),
                 include_str!("m0001_initial/clicks.sql"),
             ],
+            sqlite_only: include_str!("m0001_initial/sqlite.sql"),
+            postgres_only: include_str!("m0001_initial/postgres.sql"),
         })]
     }
 }
@@ -38,6 +40,8 @@ const DIALECT: [(&str, &str, &str); 7] = [
 struct SqlMigration {
     name: &'static str,
     scripts: &'static [&'static str],
+    sqlite_only: &'static str,
+    postgres_only: &'static str,
 }
 
 impl MigrationName for SqlMigration {
@@ -50,7 +54,7 @@ impl MigrationName for SqlMigration {
 impl MigrationTrait for SqlMigration {
     async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
         let is_sqlite = manager.get_database_backend() == DbBackend::Sqlite;
-        for script in self.scripts {
+        for script in self.scripts.iter().chain([if is_sqlite { &self.sqlite_only } else { &self.postgres_only }]) {
             let sql = DIALECT.iter().fold(String::from(*script), |sql, (placeholder, sqlite, postgres)| {
                 sql.replace(placeholder, if is_sqlite { sqlite } else { postgres })
             });

@@ -7,6 +7,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{Hopline, Result, StartError, clicks};
 
 const FEED_INTERVAL: Duration = Duration::from_millis(200);
+const CHORE_INTERVAL: Duration = Duration::from_secs(1);
 const TIDY_INTERVAL: Duration = Duration::from_secs(60);
 const SHUTDOWN_DEADLINE: Duration = Duration::from_secs(20);
 
@@ -22,9 +23,26 @@ impl Hopline {
         let background = Background::default();
         self.recall_recent_edits().await?;
         clicks::start(self, &background).await?;
+        background.repeat(
+            self,
+            "reach the database",
+            FEED_INTERVAL,
+            |hopline| async move { hopline.db.look_out().await },
+        );
         background.repeat(self, "follow changes", FEED_INTERVAL, |hopline| async move { hopline.follow_feed().await });
         background.repeat(self, "tidy up", TIDY_INTERVAL, |hopline| async move { hopline.tidy().await });
+        background.repeat(self, "index links for search", CHORE_INTERVAL, |hopline| async move {
+            hopline.index_while_quiet().await
+        });
+        background.repeat(self, "remove deleted data", CHORE_INTERVAL, |hopline| async move { hopline.sweep().await });
         Ok(background)
+    }
+
+    /// Removes what deleted workspaces and links have left behind.
+    pub async fn sweep(&self) -> Result<()> {
+        self.sweep_workspaces().await?;
+        while self.sweep_clicks().await? {}
+        Ok(())
     }
 
     /// Renews what must be at hand and deletes what is no longer needed. Safe on every node at once.
@@ -32,6 +50,7 @@ impl Hopline {
         self.renew_salts().await?;
         self.forget_visitors().await?;
         self.forget_receipts().await?;
+        self.forget_lapsed_access().await?;
         self.prune_feed().await
     }
 }

@@ -17,6 +17,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// Not logged: whoever noticed the outage has said so once.
+    pub(crate) fn database_is_away() -> Self {
+        Self::Refused(unavailable())
+    }
+
     pub fn internal(cause: impl std::fmt::Display) -> Self {
         Self::Internal(cause.to_string())
     }
@@ -35,8 +40,7 @@ impl From<Error> for Problem {
             Error::Refused(problem) => problem,
             Error::Database(_) => {
                 tracing::warn!("{error}");
-                let problem = ProblemCode::Unavailable.because("The database is not answering. Try again in a moment.");
-                Problem { retry_after: Some(2), ..problem }
+                unavailable()
             }
             Error::Internal(cause) => {
                 tracing::error!("{cause}");
@@ -44,6 +48,11 @@ impl From<Error> for Problem {
             }
         }
     }
+}
+
+fn unavailable() -> Problem {
+    let problem = ProblemCode::Unavailable.because("The database is not answering. Try again in a moment.");
+    Problem { retry_after: Some(2), ..problem }
 }
 
 /// Why Hopline cannot start, in one sentence for the operator.

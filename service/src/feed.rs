@@ -67,6 +67,13 @@ impl Hopline {
         Ok(Change { db, position, has_new_codes: false, outdated: Outdated::default(), link_ids })
     }
 
+    /// For a change to who may do what. It makes every node read its keys again.
+    pub(crate) async fn begin_access_change(&self) -> Result<Change> {
+        let mut change = self.begin_change(0).await?;
+        change.outdated.access = true;
+        Ok(change)
+    }
+
     /// Commits, and puts the change in force on this node before returning.
     pub(crate) async fn commit(&self, change: Change) -> Result<()> {
         let Change { db, position, has_new_codes, outdated, .. } = change;
@@ -85,7 +92,8 @@ impl Hopline {
             let followed = self.feed.followed.load(SeqCst);
             let next =
                 "SELECT position, has_new_codes, outdated FROM feed WHERE position > $1 ORDER BY position LIMIT $2";
-            let changes: Vec<(i64, bool, Option<String>)> = self.db.read().all(sql!(next, followed, PAGE)).await?;
+            let changes: Vec<(i64, bool, Option<String>)> =
+                self.db.unless_down(self.db.read().all(sql!(next, followed, PAGE))).await??;
             if let Some(&(first, ..)) = changes.first().filter(|(first, ..)| *first > followed + 1) {
                 // This node was away for longer than the feed is kept.
                 self.apply(first, true, &Outdated::everything());

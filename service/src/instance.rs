@@ -1,14 +1,13 @@
 use std::{
     fs::DirBuilder,
     sync::{Arc, OnceLock},
-    time::Duration,
 };
 
 use hopline_domain::links::Site;
 
 use crate::{
     Clock, Result, Settings, StartError,
-    accounts::KeyCache,
+    accounts::{KeyCache, Mailer},
     clicks::Recorder,
     db::{Database, Sql, sql},
     feed::Feed,
@@ -27,6 +26,7 @@ pub struct Hopline {
     pub db: Database,
     pub(crate) epoch: String,
     pub(crate) redis: Option<Arc<Redis>>,
+    pub(crate) mailer: Option<Mailer>,
     pub(crate) feed: Feed,
     pub(crate) directory: Directory,
     pub(crate) keys: KeyCache,
@@ -50,6 +50,7 @@ impl Hopline {
     pub async fn open(settings: Settings, clock: Clock) -> Result<Arc<Self>, StartError> {
         let site = settings.site()?;
         let redis_client = settings.redis_url()?.map(|url| Redis::client(&url)).transpose()?;
+        let mailer = Mailer::from_settings(&settings)?;
         let db = match settings.database_url()? {
             Some(url) => Database::open_url(&url).await?,
             None => Database::open_file(&private_folder(&settings, "")?.join("hopline.db")).await?,
@@ -69,6 +70,7 @@ impl Hopline {
             db,
             epoch,
             redis,
+            mailer,
         }))
     }
 
@@ -76,7 +78,7 @@ impl Hopline {
         let probe = self.db.read().one::<i64>(sql!("SELECT position FROM feed_head"));
         let journal = self.recorder.get().map(|recorder| &recorder.journal);
         Readiness {
-            database: matches!(tokio::time::timeout(Duration::from_secs(1), probe).await, Ok(Ok(_))),
+            database: matches!(self.db.unless_down(probe).await, Ok(Ok(_))),
             redis: match &self.redis {
                 Some(redis) => Some(redis.is_answering().await),
                 None => None,

@@ -18,8 +18,9 @@ mod redis_store;
 mod secret;
 pub mod settings;
 pub mod stats;
+pub mod workspaces;
 
-pub use accounts::{Actor, Member, Visitor};
+pub use accounts::{Actor, Member, User, Visitor};
 pub use background::{Background, off_thread};
 pub use clock::Clock;
 pub use error::{Error, Result, StartError};

@@ -8,6 +8,7 @@ use std::{
 use clap::{ArgAction, Args, builder::BoolishValueParser};
 use hopline_domain::links::Site;
 use ipnet::IpNet;
+use lettre::message::Mailbox;
 
 use crate::StartError;
 
@@ -43,6 +44,19 @@ pub struct Settings {
     #[arg(long, env = "HOPLINE_REDIS_URL_FILE", value_name = "FILE")]
     pub redis_url_file: Option<PathBuf>,
 
+    /// The server that sends password resets: `smtps://user:password@host`, or `smtp://host:587?tls=required`
+    /// for STARTTLS. Without it, an admin hands out reset links.
+    #[arg(long, env = "HOPLINE_SMTP_URL", hide_env_values = true, value_name = "URL")]
+    pub smtp_url: Option<String>,
+
+    /// A file that holds the SMTP URL.
+    #[arg(long, env = "HOPLINE_SMTP_URL_FILE", value_name = "FILE")]
+    pub smtp_url_file: Option<PathBuf>,
+
+    /// The sender of mail, such as `Hopline <links@example.com>`. Needed with an SMTP URL.
+    #[arg(long, env = "HOPLINE_MAIL_FROM", value_name = "ADDRESS")]
+    pub mail_from: Option<Mailbox>,
+
     /// Addresses or CIDR ranges, comma-separated, whose `X-Forwarded-For` is believed.
     #[arg(long, env = "HOPLINE_TRUSTED_PROXIES", value_parser = parse_range, value_delimiter = ',', value_name = "RANGES")]
     pub trusted_proxies: Vec<IpNet>,
@@ -51,7 +65,11 @@ pub struct Settings {
     #[arg(long, env = "HOPLINE_ANONYMOUS_LINKS", default_value = "off", action = ArgAction::Set, value_parser = BoolishValueParser::new(), value_name = "on|off")]
     pub anonymous_links: bool,
 
-    /// Whether a visitor on Hopline's own machine may do that even while it is off. This needs a
+    /// Whether anyone may make an account. An invitation works even while this is off.
+    #[arg(long, env = "HOPLINE_SIGN_UP", default_value = "off", action = ArgAction::Set, value_parser = BoolishValueParser::new(), value_name = "on|off")]
+    pub sign_up: bool,
+
+    /// Whether a visitor on Hopline's own machine may do those two even while they are off. This needs a
     /// loopback listening address and base URL. Turn it off behind a proxy on the same machine.
     #[arg(long, env = "HOPLINE_TRUST_LOCAL_VISITORS", default_value = "on", action = ArgAction::Set, value_parser = BoolishValueParser::new(), value_name = "on|off")]
     pub trust_local_visitors: bool,
@@ -94,6 +112,10 @@ impl Settings {
 
     pub(crate) fn database_url(&self) -> Result<Option<String>, StartError> {
         secret(&self.database_url, &self.database_url_file, "HOPLINE_DATABASE_URL_FILE")
+    }
+
+    pub(crate) fn smtp_url(&self) -> Result<Option<String>, StartError> {
+        secret(&self.smtp_url, &self.smtp_url_file, "HOPLINE_SMTP_URL_FILE")
     }
 
     pub(crate) fn redis_url(&self) -> Result<Option<String>, StartError> {

@@ -6,7 +6,7 @@ use std::{
 
 use tempfile::{NamedTempFile, TempDir};
 
-use crate::{Client, Process, Stack, command, eventually};
+use crate::{Client, Process, Stack, command, eventually, stores::postgres_program};
 
 /// An empty instance's data, and the binary that works on it.
 pub struct Instance {
@@ -44,6 +44,19 @@ impl Instance {
             store_flags.push(format!("--database-url=sqlite:{}/hopline.db", self.data_dir().display()));
         }
         Self { binary: self.binary.clone(), folder: TempDir::new().unwrap(), store_flags, core: self.core }
+    }
+
+    /// Gathers the statistics that PostgreSQL would gather by itself within a minute.
+    pub fn analyze(&self) {
+        if let Some(url) = self.store_flags.iter().find_map(|flag| flag.strip_prefix("--database-url=postgres")) {
+            let mut psql = Command::new(postgres_program("psql"));
+            assert!(
+                psql.args([&format!("postgres{url}"), "--quiet", "--command=VACUUM ANALYZE"])
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+        }
     }
 
     pub fn command(&self, words: &[&str]) -> Command {

@@ -105,7 +105,7 @@ impl Postgres {
 }
 
 /// Debian keeps the server's programs off the PATH, in a folder for each version.
-fn postgres_program(name: &str) -> PathBuf {
+pub(crate) fn postgres_program(name: &str) -> PathBuf {
     let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
     let folders = versions.map(|version| version.path().join("bin")).filter(|folder| folder.join("initdb").exists());
     folders.max().unwrap_or_default().join(name)

@@ -5,4 +5,4 @@ mod page;
 mod recent;
 
 #[cfg(feature = "ssr")]
-pub use page::{page, qr_code};
+pub use page::page;

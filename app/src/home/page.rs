@@ -1,24 +1,18 @@
-use axum::{
-    extract::{Path, Query},
-    http::header,
-    response::IntoResponse,
-};
+use axum::extract::Query;
 use hopline_domain::{
-    format::span,
-    links::{Link, NewLink, code::as_segment},
+    format::{counted, span},
+    links::{NewLink, code::as_segment},
 };
-use hopline_service::{
-    Actor,
-    links::{QrFormat, new_guest_token},
-};
+use hopline_service::{Actor, links::new_guest_token};
 use jiff::SignedDuration;
 use leptos::{prelude::*, server_fn::ServerFn};
 use serde::Deserialize;
 
-use super::recent::{Copy, LinkRow, RecentLinks};
+use super::recent::RecentLinks;
 use crate::{
     failure::Failure,
-    ui::{Field, Fold, Form, Select, icons},
+    links::{LinkRow, Made},
+    ui::{Field, Fold, Form, Select},
     web::{Caller, Done, GUEST_COOKIE, PageResult, caller},
 };
 
@@ -35,23 +29,26 @@ pub struct Params {
 pub async fn page(caller: Caller, Query(params): Query<Params>) -> PageResult {
     let links = caller.hopline.recent_links(&caller.actor, RECENT_LINKS).await?;
     let made = links.iter().find(|link| Some(&link.short_code) == params.made.as_ref()).cloned();
-    let rows: Vec<_> = links.iter().map(LinkRow::from).collect();
-    let may_create = caller.hopline.may_create_links(&caller.actor);
+    let rows = LinkRow::all(&caller, links);
+    let form = || match &caller.actor {
+        actor if caller.hopline.may_create_links(actor) => view! { <ShortenForm /> }.into_any(),
+        Actor::Visitor(_) => {
+            view! { <a class="button primary" href="/app/sign-in?next=/app/new">"Sign in to shorten a link"</a> }
+                .into_any()
+        }
+        _ => view! { <a class="button primary" href="/app/links">"See your workspace's links"</a> }.into_any(),
+    };
     caller.page("Shorten a link", || {
         view! {
             <section class="hero">
                 <h1>"Short links, every click counted"</h1>
                 <p>"Paste a long address and get one that fits anywhere."</p>
-                {if may_create {
-                    view! { <ShortenForm /> }.into_any()
-                } else {
-                    view! { <p class="banner">"Shortening here needs an account."</p> }.into_any()
-                }}
+                {form()}
                 {made.map(|link| view! { <Made link /> })}
             </section>
             {(!rows.is_empty()).then(|| view! {
                 <section class="recent">
-                    <h2>"Your recent links"</h2>
+                    <h2>"Recent links"</h2>
                     <RecentLinks rows />
                 </section>
             })}
@@ -62,7 +59,13 @@ pub async fn page(caller: Caller, Query(params): Query<Params>) -> PageResult {
 #[component]
 fn ShortenForm() -> impl IntoView {
     let host = format!("{}/", caller().hopline.site.authority());
-    let mut lifetimes = vec![(String::new(), "In 5 years".to_owned())];
+    let member = caller().actor.member().ok().cloned();
+    let usual = match member.as_ref().map(|member| member.default_expiry_days) {
+        None => "In 5 years".to_owned(),
+        Some(None) => "Never".to_owned(),
+        Some(Some(days)) => format!("In {}, as usual here", counted(days, "day")),
+    };
+    let mut lifetimes = vec![(String::new(), usual)];
     lifetimes.extend(LIFETIMES.map(|seconds| (seconds.to_string(), format!("In {}", span(seconds)))));
     view! {
         <Form action=Shorten::PATH class="shorten card">
@@ -73,26 +76,9 @@ fn ShortenForm() -> impl IntoView {
             <Fold summary="Options">
                 <Field name="custom_alias" label="Custom alias" prefix=host placeholder="random" />
                 <Select name="lifetime" label="Expires" options=lifetimes />
+                {member.map(|_| view! { <a href="/app/new">"Tags, UTM values and more"</a> })}
             </Fold>
         </Form>
-    }
-}
-
-#[component]
-fn Made(link: Link) -> impl IntoView {
-    let qr = format!("/app/qr/{}", as_segment(&link.short_code));
-    view! {
-        <div class="made card" role="status">
-            <img src=qr.clone() width="112" height="112" alt="QR code of the short link" />
-            <div>
-                <p class="note">"Your short link is ready"</p>
-                <a class="made-link" href=link.short_url.clone() target="_blank" rel="noreferrer">{link.label()}</a>
-                <div class="buttons">
-                    <a class="button" href=format!("{qr}?format=png") download>{icons::DOWNLOAD.view()} "QR code"</a>
-                    <Copy text=link.short_url />
-                </div>
-            </div>
-        </div>
     }
 }
 
@@ -109,15 +95,4 @@ async fn shorten(long_url: String, custom_alias: Option<String>, lifetime: Optio
     let new = NewLink { long_url, custom_alias, expires_at, ..NewLink::default() };
     let link = caller.hopline.create_link(&caller.actor, new, None).await?.outcome.link;
     Ok(Done::go(format!("/?made={}", as_segment(&link.short_code))))
-}
-
-#[derive(Deserialize)]
-pub struct QrParams {
-    #[serde(default)]
-    format: QrFormat,
-}
-
-pub async fn qr_code(caller: Caller, Path(code): Path<String>, Query(params): Query<QrParams>) -> PageResult {
-    let image = caller.hopline.qr_code(&caller.actor, code.as_str().into(), params.format, Some(1024)).await?;
-    Ok(([(header::CONTENT_TYPE, image.media_type)], image.bytes).into_response())
 }

@@ -32,6 +32,12 @@ pub fn CopyButton(text: String, #[prop(optional)] labelled: bool) -> impl IntoVi
     }
 }
 
+/// A copy button on a page that is otherwise static.
+#[island]
+pub fn Copy(text: String) -> impl IntoView {
+    view! { <CopyButton text labelled=true /> }
+}
+
 fn write_clipboard(text: &str) -> Result<(), JsValue> {
     if window().is_secure_context() {
         let _ = window().navigator().clipboard().write_text(text);

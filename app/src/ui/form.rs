@@ -2,7 +2,8 @@
 
 use leptos::prelude::*;
 
-use crate::web::{ACTION_FIELD, Submission, caller};
+use super::{Copy, choices, hidden};
+use crate::web::{Submission, caller, hidden_fields};
 
 /// The form that is being built. Forms do not nest, so each replaces the last.
 #[derive(Clone)]
@@ -21,7 +22,9 @@ impl Current {
     }
 
     fn problem(&self, name: &str) -> Option<String> {
-        self.refused.as_ref()?.place_problem(|problem| problem.field.as_deref() == Some(name))
+        // A field of a struct is named `struct[field]`.
+        let field = name.trim_end_matches(']').rsplit('[').next();
+        self.refused.as_ref()?.place_problem(|problem| problem.field.as_deref() == field)
     }
 
     fn is_problem_placed(&self) -> bool {
@@ -33,13 +36,14 @@ impl Current {
 #[component]
 pub fn Form(action: &'static str, #[prop(default = "form")] class: &'static str, children: Children) -> impl IntoView {
     let caller = caller();
+    let fields = hidden_fields(&caller, action);
     let refused = caller.submission.filter(|submission| submission.action == action && submission.is_refused());
     provide_context(Current { action, refused: refused.clone() });
     let children = children();
     let problem = refused.and_then(|submission| submission.place_problem(|_| true));
     view! {
         <form method="post" action=caller.uri.to_string() class=class>
-            <input type="hidden" name=ACTION_FIELD value=action />
+            {hidden(fields)}
             {problem.map(|problem| view! { <p class="banner bad" role="alert">{problem}</p> })}
             {children}
         </form>
@@ -101,12 +105,50 @@ pub fn Select(
     labelled(id, label, control.into_any(), form.problem(name), hint)
 }
 
-pub fn choices(options: Vec<(String, String)>, chosen: Option<&str>) -> AnyView {
-    let option = |(value, label): (String, String)| {
-        let selected = chosen == Some(&value);
-        view! { <option value=value selected=selected>{label}</option> }
-    };
-    options.into_iter().map(option).collect_view().into_any()
+#[component]
+pub fn Checkbox(name: &'static str, label: &'static str, checked: bool) -> impl IntoView {
+    let checked = expect_context::<Current>().value(name, checked.then(String::new)).is_some();
+    view! { <label class="checkbox"><input type="checkbox" name=name value="true" checked=checked /> {label}</label> }
+}
+
+/// A form that is only a button and what it acts on. Its problems show as a toast.
+#[component]
+pub fn Act(
+    action: &'static str,
+    #[prop(optional)] with: Vec<(&'static str, String)>,
+    #[prop(default = "button small")] class: &'static str,
+    children: Children,
+) -> impl IntoView {
+    view! {
+        <Inline action with>
+            <button class=class>{children()}</button>
+        </Inline>
+    }
+}
+
+/// One of many like forms, such as one in each row. Its problems show as a toast.
+#[component]
+pub fn Inline(action: &'static str, with: Vec<(&'static str, String)>, children: Children) -> impl IntoView {
+    let caller = caller();
+    let mut fields = hidden_fields(&caller, action);
+    fields.extend(with.into_iter().map(|(name, value)| (name.to_owned(), value)));
+    view! { <form method="post" action=caller.uri.to_string() class="inline">{hidden(fields)} {children()}</form> }
+}
+
+/// The secret that `action` has just returned, if it has.
+#[component]
+pub fn Shown(action: &'static str, caption: &'static str) -> impl IntoView {
+    let secret =
+        caller().submission.filter(|submission| submission.action == action).and_then(|submission| submission.shown);
+    secret.map(|text| {
+        view! {
+            <div class="banner shown" role="status">
+                <p>{caption}</p>
+                <code>{text.clone()}</code>
+                <Copy text />
+            </div>
+        }
+    })
 }
 
 fn labelled(

@@ -1,24 +1,123 @@
 //! What surrounds every page's content.
 
-use leptos::prelude::*;
+use hopline_service::User;
+use leptos::{prelude::*, server_fn::ServerFn};
 
-use super::icons;
-use crate::web::Notice;
+use super::{Act, icons};
+use crate::{
+    accounts::SignOut,
+    links::ActOnLinks,
+    settings::SwitchWorkspace,
+    web::{Notice, caller},
+};
 
 #[component]
 pub fn Frame(children: Children) -> impl IntoView {
+    let caller = caller();
+    let may_sign_up = caller.hopline.may_sign_up(&caller.browser.visitor);
+    let navigation = match caller.actor.user() {
+        Ok(user) => view! { <WorkspaceMenu /> <Tabs /> <UserMenu user=user.clone() /> }.into_any(),
+        Err(_) => view! {
+            <nav class="buttons end" aria-label="Account">
+                <a class="button quiet" href="/app/sign-in">"Sign in"</a>
+                {may_sign_up.then(|| view! { <a class="button" href="/app/sign-up">"Sign up"</a> })}
+            </nav>
+        }
+        .into_any(),
+    };
     view! {
         <header class="top">
-            <a class="brand" href="/">{icons::HOP.view()} "Hopline"</a>
+            <a class="brand" href="/">{icons::HOP.view()} <span>"Hopline"</span></a>
+            {navigation}
         </header>
         <main id="content">{children()}</main>
     }
 }
 
+/// A link that knows whether it leads to the part of the app on show. `parts` are path prefixes.
+pub fn tab(label: &'static str, href: &'static str, parts: &[&str]) -> AnyView {
+    let is_current = parts.iter().any(|part| caller().uri.path().starts_with(part));
+    view! { <a href=href aria-current=is_current.then_some("page")>{label}</a> }.into_any()
+}
+
+#[component]
+fn Tabs() -> impl IntoView {
+    caller().actor.member().is_ok().then(|| {
+        view! {
+            <nav class="tabs" aria-label="Main">
+                {tab("Links", "/app/links", &["/app/links", "/app/new", "/app/delete"])}
+                {tab("Settings", "/app/settings/workspace", &["/app/settings"])}
+            </nav>
+        }
+    })
+}
+
+#[component]
+fn WorkspaceMenu() -> impl IntoView {
+    let caller = caller();
+    let member = caller.actor.member().ok()?;
+    let choice = |(id, name): (i64, String)| {
+        let mark = (id == member.workspace_id).then(|| icons::CHECK.view());
+        view! { <Act action=SwitchWorkspace::PATH with=vec![("id", id.to_string())] class=""><span>{name}</span> {mark}</Act> }
+    };
+    Some(view! {
+        <details class="menu switcher">
+            <summary aria-label=format!("Workspace: {}", member.workspace_name)>
+                <span>{member.workspace_name.clone()}</span> {icons::DOWN.view()}
+            </summary>
+            <div class="card">
+                {caller.workspaces.iter().cloned().map(choice).collect_view()}
+                <a href="/app/workspaces/new" class="apart">"New workspace" {icons::PLUS.view()}</a>
+            </div>
+        </details>
+    })
+}
+
+#[component]
+fn UserMenu(user: User) -> impl IntoView {
+    let initial: String = user.email.chars().take(1).flat_map(char::to_uppercase).collect();
+    view! {
+        <details class="menu end">
+            <summary class="avatar" aria-label="Your account">{initial}</summary>
+            <div class="card">
+                <p class="note">{user.email}</p>
+                <a href="/app/settings/account">"Account"</a>
+                {user.is_admin.then(|| view! { <a href="/app/settings/admin">"Admin"</a> })}
+                <a href="/api/docs">"API reference"</a>
+                <Act action=SignOut::PATH class="apart">"Sign out"</Act>
+            </div>
+        </details>
+    }
+}
+
 #[component]
 pub fn Toast(notice: Option<Notice>, problem: Option<String>) -> impl IntoView {
-    match problem {
-        Some(problem) => view! { <p class="toast bad" role="alert">{problem}</p> }.into_any(),
-        None => notice.map(|notice| view! { <p class="toast" role="status">{notice.text}</p> }).into_any(),
+    if let Some(problem) = problem {
+        return view! { <p class="toast bad" role="alert">{problem}</p> }.into_any();
+    }
+    let toast = |Notice { text, archived }| {
+        let undo = (!archived.is_empty()).then(|| {
+            let with =
+                archived.into_iter().map(|code| ("codes[]", code)).chain([("action", "unarchive".into())]).collect();
+            view! { <Act action=ActOnLinks::PATH with>"Undo"</Act> }
+        });
+        view! { <div class="toast" role="status">{text} {undo}</div> }
+    };
+    notice.map(toast).into_any()
+}
+
+/// A page that is one small form.
+#[component]
+pub fn Panel(
+    #[prop(into)] title: String,
+    #[prop(optional, into)] lead: Option<String>,
+    children: Children,
+) -> impl IntoView {
+    view! {
+        <section class="panel card">
+            <h1>{title}</h1>
+            {lead.map(|lead| view! { <p class="note">{lead}</p> })}
+            {children()}
+        </section>
     }
 }

@@ -7,7 +7,16 @@ mod form;
 #[cfg(feature = "ssr")]
 mod frame;
 pub mod icons;
+mod inputs;
+
+mod shortcuts;
 
 pub use copy::CopyButton;
+pub use inputs::{choices, hidden, options};
+#[cfg(feature = "ssr")]
+pub use {
+    copy::Copy,
+    shortcuts::{Shortcuts, ZONE_COOKIE},
+};
 #[cfg(feature = "ssr")]
 pub use {form::*, frame::*};

@@ -3,21 +3,28 @@
 use std::sync::Arc;
 
 use axum::{
+    Extension,
     extract::{FromRequestParts, Request, State},
     http::{HeaderMap, StatusCode, Uri, header, request::Parts},
     middleware::Next,
-    response::{IntoResponse, Response},
+    response::{IntoResponse, Redirect, Response},
 };
-use hopline_domain::{Problem, ProblemCode};
-use hopline_service::{Actor, Hopline, Visitor};
+use hopline_domain::{Problem, ProblemCode, format::relative, links::code::as_segment};
+use hopline_service::{Actor, Hopline, Visitor, accounts::Browser};
+use jiff::tz::TimeZone;
 use leptos::prelude::expect_context;
+use tower_sessions::Session;
 
 use super::{Assets, GUEST_COOKIE, Submission};
+use crate::ui::ZONE_COOKIE;
 
 #[derive(Clone)]
 pub struct Caller {
     pub hopline: Arc<Hopline>,
     pub actor: Actor,
+    pub browser: Browser,
+    /// The ids and names of the user's workspaces.
+    pub workspaces: Vec<(i64, String)>,
     pub uri: Uri,
     /// The form that this request posted, if its page is to be shown again.
     pub submission: Option<Submission>,
@@ -38,33 +45,62 @@ impl<S: Sync> FromRequestParts<S> for Caller {
     }
 }
 
-pub(super) async fn identify(State(hopline): State<Arc<Hopline>>, mut request: Request, next: Next) -> Response {
-    let (Some(visitor), Some(assets)) = (request.extensions().get::<Visitor>(), request.extensions().get::<Assets>())
-    else {
-        return StatusCode::INTERNAL_SERVER_ERROR.into_response();
-    };
+pub(super) async fn identify(
+    State(hopline): State<Arc<Hopline>>,
+    Extension(visitor): Extension<Visitor>,
+    Extension(assets): Extension<Assets>,
+    session: Session,
+    request: Request,
+    next: Next,
+) -> Response {
     let mut caller = Caller {
         actor: Actor::Visitor(visitor.clone()),
-        hopline,
+        browser: Browser { visitor, session, user_agent: String::new() },
+        workspaces: Vec::new(),
+        hopline: hopline.clone(),
         uri: request.uri().clone(),
         submission: None,
         headers: Arc::new(request.headers().clone()),
-        assets: assets.clone(),
+        assets,
     };
-    caller.actor = Actor::Visitor(Visitor { guest_token: caller.cookie(GUEST_COOKIE), ..visitor.clone() });
-    if !request.method().is_safe() && caller.is_cross_site() {
-        return caller
-            .problem_page(ProblemCode::Forbidden.because("This form was sent from another site, so it was ignored."));
-    }
-    request.extensions_mut().insert(caller.clone());
-    let mut response = next.run(request).await;
-    match response.extensions_mut().remove::<Problem>() {
-        Some(problem) => caller.problem_page(problem),
-        None => response,
+    let answered = hopline.db.unless_down(caller.answer(request, next)).await.flatten();
+    match answered.map_err(Problem::from) {
+        Ok(response) => response,
+        Err(problem) if problem.code == ProblemCode::Unauthorized => {
+            Redirect::to(&format!("/app/sign-in?next={}", as_segment(&caller.uri.to_string()))).into_response()
+        }
+        Err(problem) => caller.problem_page(problem),
     }
 }
 
 impl Caller {
+    async fn answer(&mut self, mut request: Request, next: Next) -> hopline_service::Result<Response> {
+        if !request.method().is_safe() && self.is_cross_site() {
+            return Err(ProblemCode::Forbidden
+                .because("This form was sent from another site, so it was ignored.")
+                .into());
+        }
+        self.browser.visitor.guest_token = self.cookie(GUEST_COOKIE);
+        self.browser.user_agent = self.header(header::USER_AGENT).unwrap_or_default().to_owned();
+        self.actor = self.hopline.browser_actor(&self.browser).await?;
+        if self.actor.user().is_ok() {
+            self.workspaces = self.hopline.workspaces(&self.actor).await?;
+        }
+        request.extensions_mut().insert(self.clone());
+        let mut response = next.run(request).await;
+        response.extensions_mut().remove::<Problem>().map_or(Ok(response), |problem| Err(problem.into()))
+    }
+
+    /// The viewer's time zone, once a hydrated page has told it. Until then, UTC.
+    pub fn zone(&self) -> TimeZone {
+        self.cookie(ZONE_COOKIE).and_then(|name| TimeZone::get(&name).ok()).unwrap_or(TimeZone::UTC)
+    }
+
+    /// Such as `3 days ago`, for a time in Unix milliseconds.
+    pub fn when(&self, at: i64) -> String {
+        relative((at - self.hopline.clock.now()) / 1000)
+    }
+
     pub fn header(&self, name: impl header::AsHeaderName) -> Option<&str> {
         self.headers.get(name).and_then(|value| value.to_str().ok())
     }

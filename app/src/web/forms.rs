@@ -23,7 +23,9 @@ use super::{Caller, PageResult, page::status_of, paths};
 use crate::failure::Failure;
 
 /// The hidden field that holds the server function's path.
-pub const ACTION_FIELD: &str = "_action";
+const ACTION_FIELD: &str = "_action";
+/// The one that holds the workspace which the page showed.
+const WORKSPACE_FIELD: &str = "_workspace";
 pub(super) const NOTICE_COOKIE: &str = "hopline_notice";
 const MAX_FORM_BYTES: usize = 256 << 10;
 /// Browsers drop a cookie of more than 4,096 bytes.
@@ -49,6 +51,18 @@ pub struct Notice {
 impl Done {
     pub fn go(to: impl Into<String>) -> Self {
         Self { to: Some(to.into()), ..Self::default() }
+    }
+
+    pub fn stay() -> Self {
+        Self::default()
+    }
+
+    pub fn show(secret: String) -> Self {
+        Self { shown: Some(secret), ..Self::default() }
+    }
+
+    pub fn saying(self, text: impl Into<String>) -> Self {
+        Self { notice: Some(Notice { text: text.into(), archived: Vec::new() }), ..self }
     }
 }
 
@@ -81,6 +95,13 @@ impl Submission {
     }
 }
 
+/// What every form carries besides its own fields.
+pub fn hidden_fields(caller: &Caller, action: &str) -> Vec<(String, String)> {
+    let workspace =
+        caller.actor.member().ok().map(|member| (WORKSPACE_FIELD.to_owned(), member.workspace_id.to_string()));
+    [(ACTION_FIELD.to_owned(), action.to_owned())].into_iter().chain(workspace).collect()
+}
+
 /// A server function called by an island.
 pub(super) async fn call(caller: Caller, request: Request) -> PageResult {
     let (parts, body) = request.into_parts();
@@ -103,6 +124,14 @@ pub(super) async fn submit(mut caller: Caller, request: Request, next: Next) -> 
         paths().1.into_iter().find(|path| fields.iter().any(|(name, value)| name == ACTION_FIELD && value == path));
     let action =
         action.ok_or_else(|| ProblemCode::InvalidRequest.because("This form is out of date. Reload the page."))?;
+
+    let shown_workspace = fields.iter().find(|(name, _)| name == WORKSPACE_FIELD);
+    if caller.actor.member().is_ok()
+        && shown_workspace.is_some_and(|shown| !hidden_fields(&caller, action).contains(shown))
+    {
+        let why = "That page showed another workspace than the one you are in now, so nothing was changed.";
+        return Err(ProblemCode::Conflict.because(why).into());
+    }
 
     let mut call = parts.clone();
     call.uri = axum::http::Uri::from_static(action);

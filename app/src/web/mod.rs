@@ -8,6 +8,6 @@ mod routes;
 
 pub use caller::{Caller, caller};
 pub use cookies::GUEST_COOKIE;
-pub use forms::{ACTION_FIELD, Done, Notice, Submission};
+pub use forms::{Done, Notice, Submission, hidden_fields};
 pub use page::{Assets, PageResult};
 pub use routes::{paths, router};

@@ -7,12 +7,12 @@ use axum::{
     http::{StatusCode, header},
     response::{Html, IntoResponse, Response},
 };
-use hopline_domain::Problem;
+use hopline_domain::{Problem, accounts::Permission};
 use hydration_context::SsrSharedContext;
 use leptos::{nonce::provide_nonce, prelude::*};
 
 use super::{Caller, Notice, forms::NOTICE_COOKIE};
-use crate::ui::{Frame, Toast};
+use crate::ui::{Frame, Shortcuts, Toast};
 
 /// Where the embedded files are served.
 #[derive(Clone)]
@@ -51,12 +51,13 @@ impl Caller {
     pub(super) fn problem_page(&self, problem: Problem) -> Response {
         let status = status_of(&problem);
         let title = status.canonical_reason().unwrap_or_default();
+        let start = if self.actor.user().is_ok() { "/app/links" } else { "/" };
         let content = move || {
             view! {
                 <section class="empty">
                     <h1>{title}</h1>
                     <p>{problem.detail}</p>
-                    <a class="button" href="/">"Go to the start page"</a>
+                    <a class="button" href=start>"Go to the start page"</a>
                 </section>
             }
         };
@@ -103,6 +104,7 @@ impl Caller {
                 <body>
                     <Frame>{content}</Frame>
                     <Toast notice problem />
+                    <Shortcuts may_create=self.actor.may(Permission::CreateLinks) />
                 </body>
             </html>
         }

@@ -4,16 +4,46 @@ use axum::{
     Extension, Router,
     handler::Handler,
     middleware::{from_fn, from_fn_with_state},
-    routing::{MethodFilter, MethodRouter, on, post},
+    response::Redirect,
+    routing::{MethodFilter, MethodRouter, get, on, post},
 };
 use hopline_domain::ProblemCode;
-use hopline_service::Hopline;
+use hopline_service::{
+    Hopline,
+    accounts::{SESSION_DAYS, Sessions},
+};
+use tower_sessions::{
+    Expiry, SessionManagerLayer,
+    cookie::{SameSite, time::Duration},
+};
 
 use super::{Assets, Caller, PageResult, caller, forms};
-use crate::home;
+use crate::{accounts, home, links, settings};
 
 fn pages() -> Vec<(&'static str, MethodRouter)> {
-    vec![("/", page(home::page)), ("/app/qr/{code}", page(home::qr_code))]
+    vec![
+        ("/", page(home::page)),
+        ("/app", get(Redirect::to("/app/links"))),
+        ("/app/", get(Redirect::to("/app/links"))),
+        ("/app/sign-in", page(accounts::sign_in_page)),
+        ("/app/sign-up", page(accounts::sign_up_page)),
+        ("/app/setup", page(accounts::setup_page)),
+        ("/app/join", page(accounts::join_page)),
+        ("/app/forgot", page(accounts::forgot_page)),
+        ("/app/reset", page(accounts::reset_page)),
+        ("/app/links", page(links::list_page)),
+        ("/app/links/{code}", page(links::link_page)),
+        ("/app/new", page(links::new_page)),
+        ("/app/delete", page(links::delete_page)),
+        ("/app/qr/{code}", get(links::qr_code)),
+        ("/app/settings/workspace", page(settings::workspace_page)),
+        ("/app/settings/members", page(settings::members_page)),
+        ("/app/settings/tags", page(settings::tags_page)),
+        ("/app/settings/keys", page(settings::keys_page)),
+        ("/app/settings/account", page(settings::account_page)),
+        ("/app/settings/admin", page(settings::admin_page)),
+        ("/app/workspaces/new", page(settings::new_workspace_page)),
+    ]
 }
 
 /// A form posts to the page it is on, which is shown again if the form is refused.
@@ -31,7 +61,13 @@ pub fn paths() -> (Vec<&'static str>, Vec<&'static str>) {
 pub fn router(hopline: Arc<Hopline>, assets: Assets) -> Router {
     let pages = pages().into_iter().fold(Router::new(), |router, (path, page)| router.route(path, page));
     let functions = paths().1.into_iter().fold(pages, |router, path| router.route(path, post(forms::call)));
-    functions.fallback(not_found).layer(from_fn_with_state(hopline, caller::identify)).layer(Extension(assets))
+    // Secure and Strict, the defaults, would break plain-HTTP installs and links from mail.
+    let sessions = SessionManagerLayer::new(Sessions(hopline.clone()))
+        .with_name(if hopline.site.is_https() { "__Host-hopline_session" } else { "hopline_session" })
+        .with_secure(hopline.site.is_https())
+        .with_same_site(SameSite::Lax)
+        .with_expiry(Expiry::OnInactivity(Duration::days(SESSION_DAYS)));
+    functions.fallback(not_found).layer((Extension(assets), sessions, from_fn_with_state(hopline, caller::identify)))
 }
 
 async fn not_found(_: Caller) -> PageResult {

@@ -66,6 +66,7 @@ impl From<ShortCode> for String {
 /// Controls, zero-width spaces and direction marks. The joiners that emoji and Persian need are not here.
 fn is_invisible(c: char) -> bool {
     c.is_control()
+        || matches!(c, '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{2800}' | '\u{3164}' | '\u{ffa0}')
         || matches!(c, '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
 }
 
@@ -79,9 +80,22 @@ fn is_trailing(c: char) -> bool {
 ///
 /// Codes with one folded form are stored, cached and owned together.
 pub fn fold(code: &str) -> String {
-    let stem = code.trim_end_matches(|c| is_trailing(c) || c == '+');
-    // By way of upper case, so that ß and SS, or σ and ς, meet.
-    if stem.is_ascii() { stem.to_ascii_lowercase() } else { stem.to_uppercase().to_lowercase() }
+    let mut folded = caseless(code);
+    folded.truncate(folded.trim_end_matches(|c| is_trailing(c) || c == '+').len());
+    folded
+}
+
+/// Text without its case, and without the marks that keyboards add to an emoji or leave off.
+fn caseless(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    let is_mark = |c| {
+        matches!(c, '\u{34f}' | '\u{180b}'..='\u{180f}' | '\u{200c}' | '\u{200d}' | '\u{fe00}'..='\u{fe0f}')
+            || ('\u{e0100}'..='\u{e01ef}').contains(&c)
+    };
+    // Down, up and down again, so that ẞ, ß and SS, or σ and ς, meet.
+    text.replace(is_mark, "").to_lowercase().to_uppercase().chars().flat_map(char::to_lowercase).collect()
 }
 
 /// Text in the form codes are stored in, or `None` if no code could match it.
@@ -124,8 +138,9 @@ pub fn resolve<'a, C: Candidate>(asked: &str, family: &'a [C]) -> Option<&'a C> 
     if let Some(exact) = spellings().find_map(|text| family.iter().find(|c| c.code() == text)) {
         return Some(exact);
     }
-    for text in spellings().map(str::to_uppercase) {
-        let mut matches = family.iter().filter(|c| c.is_custom() && c.code().to_uppercase() == text);
+    let chosen: Vec<_> = family.iter().filter(|c| c.is_custom()).map(|c| (caseless(c.code()), c)).collect();
+    for text in std::iter::successors(Some(&*caseless(asked)), |text| text.strip_suffix(is_trailing)) {
+        let mut matches = chosen.iter().filter(|(code, _)| code == text).map(|(_, c)| *c);
         if let Some(first) = matches.next() {
             return matches.all(|other| other.link_id() == first.link_id()).then_some(first);
         }
@@ -163,6 +178,8 @@ mod tests {
         assert_eq!(found("WIKI"), None);
         assert_eq!(found("wiki+"), None);
         assert!(resolve("abc1234", &[Stored("aBc1234", false, 1)]).is_none());
+        assert!(resolve("I❤NY", &[Stored("i❤\u{fe0f}ny", true, 1)]).is_some());
+        assert_eq!([fold("STRAẞE"), fold("strasse\u{200d}.")], ["strasse"; 2]);
         assert!(resolve("STRASSE!", &[Stored("straße", true, 1)]).is_some());
     }
 
@@ -172,9 +189,24 @@ mod tests {
         {
             assert_eq!(ShortCode::parse_alias(alias).unwrap().as_str(), alias);
         }
-        for alias in
-            ["", "..", "a/../b", "/a", "a//b", "a?b", "a#b", "a\\b", "a b", " a", "a\u{202e}", "api", "app/x", "!!"]
-        {
+        for alias in [
+            "",
+            "..",
+            "a/../b",
+            "/a",
+            "a//b",
+            "a?b",
+            "a#b",
+            "a\\b",
+            "a b",
+            " a",
+            "a\u{202e}",
+            "api",
+            "app/x",
+            "!!",
+            "\u{200d}",
+            "\u{3164}",
+        ] {
             assert!(ShortCode::parse_alias(alias).is_err(), "{alias:?}");
         }
         assert_eq!(ShortCode::parse_alias("cafe\u{301}").unwrap().as_str(), "café");

@@ -38,11 +38,11 @@ pub fn forward_query(destination: &str, query: &str) -> Option<String> {
     (location.len() > base.len()).then(|| location + fragment)
 }
 
-fn pairs(query: &str) -> impl Iterator<Item = &str> {
+pub(super) fn pairs(query: &str) -> impl Iterator<Item = &str> {
     query.split('&').filter(|pair| !pair.is_empty())
 }
 
-fn key(pair: &str) -> Cow<'_, str> {
+pub(super) fn key(pair: &str) -> Cow<'_, str> {
     form_urlencoded::parse(pair.as_bytes()).next().map(|(key, _)| key).unwrap_or_default()
 }
 

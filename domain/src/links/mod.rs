@@ -2,11 +2,16 @@
 
 pub mod code;
 mod destination;
+mod edit;
 pub mod forwarding;
 mod link;
+mod listing;
 mod site;
+pub mod utm;
 
 pub use code::ShortCode;
 pub use destination::{Destination, MAX_DESTINATION_BYTES, Reach};
+pub use edit::*;
 pub use link::*;
+pub use listing::*;
 pub use site::Site;

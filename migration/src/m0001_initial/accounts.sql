@@ -19,6 +19,8 @@ CREATE TABLE users (
     id {id},
     email {name} NOT NULL UNIQUE,
     password_hash TEXT,
+    -- Counts password changes. A session is only good for the one it began with.
+    password_version BIGINT NOT NULL,
     is_admin BOOLEAN NOT NULL,
     created_at BIGINT NOT NULL
 );
@@ -56,3 +58,26 @@ CREATE TABLE api_keys (
     last_used_at BIGINT
 );
 CREATE INDEX api_keys_by_member ON api_keys (member_id);
+
+CREATE TABLE sessions (
+    id {id},
+    hash {bytes} NOT NULL UNIQUE,
+    user_id BIGINT NOT NULL REFERENCES users ON DELETE CASCADE,
+    data TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+CREATE INDEX sessions_by_user ON sessions (user_id);
+
+-- Set-up, reset and invitation links. Using one deletes it.
+CREATE TABLE tickets (
+    id {id},
+    hash {bytes} NOT NULL UNIQUE,
+    purpose TEXT NOT NULL,
+    -- Whose password it resets.
+    user_id BIGINT REFERENCES users ON DELETE CASCADE,
+    -- Who invited, and so to which workspace.
+    member_id BIGINT REFERENCES members ON DELETE CASCADE,
+    role TEXT,
+    expires_at BIGINT NOT NULL
+);

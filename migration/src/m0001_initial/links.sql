@@ -4,9 +4,11 @@
 CREATE TABLE feed_head (
     id {key},
     position BIGINT NOT NULL,
-    last_link_id BIGINT NOT NULL
+    last_link_id BIGINT NOT NULL,
+    -- Links up to this id are in link_search.
+    searchable_through BIGINT NOT NULL
 );
-INSERT INTO feed_head VALUES (1, 0, 0);
+INSERT INTO feed_head VALUES (1, 0, 0, 0);
 
 -- One row for each committed change, without gaps and in commit order.
 CREATE TABLE feed (
@@ -106,3 +108,25 @@ CREATE TABLE receipts (
     PRIMARY KEY (subject, key)
 );
 CREATE INDEX receipts_by_time ON receipts (at);
+
+CREATE TABLE link_history (
+    id {id},
+    link_id BIGINT NOT NULL,
+    at BIGINT NOT NULL,
+    user_id BIGINT NOT NULL,
+    is_by_key BOOLEAN NOT NULL,
+    -- JSON: each field's old and new value.
+    changes TEXT NOT NULL
+);
+CREATE INDEX link_history_by_link ON link_history (link_id, id);
+
+-- Deleted links whose clicks are still to be removed.
+CREATE TABLE discarded_links (
+    id {key}
+);
+
+-- Deleted workspaces whose links are still to be removed.
+CREATE TABLE discarded_workspaces (
+    id {key},
+    at BIGINT NOT NULL
+);

@@ -1,17 +1,18 @@
 use axum::{
     Json,
-    body::Body,
+    body::{Body, HttpBody},
     http::{HeaderMap, HeaderName, HeaderValue, StatusCode},
     response::{IntoResponse, Response},
 };
 use hopline_domain::{
     Problem,
     accounts::Permission,
-    links::{Link, NewLink},
+    links::{Link, MAX_BULK_LINKS, NewLink},
 };
-use hopline_service::{links::Creation, off_thread};
-use serde::{Deserialize, Serialize};
+use hopline_service::{Error, links::Creation, off_thread};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::value::RawValue;
+use tokio::sync::Semaphore;
 use utoipa::ToSchema;
 
 use super::{
@@ -20,14 +21,37 @@ use super::{
     problem::ProblemDetails,
 };
 
-const MAX_BULK_BYTES: usize = 128 << 20;
+const MAX_BULK_MEGABYTES: u32 = 128;
+
+/// Bulk calls wait for their size in megabytes here, which bounds both their memory and their threads.
+static BULK_ROOM: Semaphore = Semaphore::const_new(MAX_BULK_MEGABYTES as usize * 2);
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct BulkRequest<'a> {
-    #[serde(borrow)]
+    #[serde(borrow, deserialize_with = "up_to_one_too_many")]
     #[schema(value_type = Vec<NewLink>, max_items = 100_000)]
     links: Vec<&'a RawValue>,
+}
+
+/// Enough to tell that a call is too large, without holding all of it.
+fn up_to_one_too_many<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<&'de RawValue>, D::Error> {
+    struct Links;
+    impl<'de> de::Visitor<'de> for Links {
+        type Value = Vec<&'de RawValue>;
+
+        fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+            formatter.write_str("a list of links")
+        }
+
+        fn visit_seq<A: de::SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+            let kept = std::iter::from_fn(|| items.next_element().transpose()).take(MAX_BULK_LINKS + 1);
+            let kept = kept.collect::<Result<_, _>>()?;
+            while items.next_element::<de::IgnoredAny>()?.is_some() {}
+            Ok(kept)
+        }
+    }
+    input.deserialize_seq(Links)
 }
 
 #[derive(Serialize, ToSchema)]
@@ -54,7 +78,6 @@ enum BulkResult {
         (status = 201, description = "The new link.", body = Link),
         (status = 200, description = "The link that `reuse` found.", body = Link),
         (status = 409, description = "The alias is taken."),
-        (status = 413, description = "The body is too large."),
         (status = 422, description = "The Idempotency-Key was used with another body."),
         (status = 429, description = "A rate limit is spent. See `Retry-After`."),
     ))]
@@ -84,10 +107,14 @@ pub async fn create_link(
 pub async fn create_links(hopline: Shared, Caller(actor): Caller, headers: HeaderMap, body: Body) -> Answer<Response> {
     // Before the body, so that a stranger cannot make the server read a large one.
     actor.require(Permission::CreateLinks)?;
-    let json = read_body(body, MAX_BULK_BYTES).await?;
+    let megabytes = body.size_hint().upper().map_or(u64::MAX, |bytes| (bytes >> 20) + 1);
+    let room =
+        BULK_ROOM.acquire_many(megabytes.min(MAX_BULK_MEGABYTES.into()) as u32).await.map_err(Error::internal)?;
+    let json = read_body(body, (MAX_BULK_MEGABYTES as usize) << 20).await?;
     let answer = off_thread(async move {
+        let _room = room;
         let links = parse_json::<BulkRequest>(&json)?.links;
-        hopline_service::links::check_bulk_size(links.len())?;
+
         let requests = links.into_iter().map(|link| parse_json(link.get().as_bytes())).collect();
         let creation = hopline.create_links(&actor, requests, idempotency_key(&headers)?).await?;
         let headers = headers_of(&creation);

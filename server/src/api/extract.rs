@@ -9,6 +9,7 @@ use axum::{
 };
 use hopline_domain::{Problem, ProblemCode};
 use hopline_service::{Actor, Error, Hopline, Visitor, links::LinkRef};
+use http_body_util::LengthLimitError;
 use serde::{Deserialize, de::DeserializeOwned};
 use utoipa::IntoParams;
 
@@ -53,8 +54,17 @@ impl<S: Send + Sync> FromRequestParts<S> for Segment {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Answer<Self> {
+        if parts.uri.path() == super::BULK_PATH {
+            return Ok(Self("bulk".to_owned()));
+        }
         let path = Path::from_request_parts(parts, state).await;
         Ok(Self(path.map_err(|_| ProblemCode::NotFound.because("The path is not percent-encoded UTF-8."))?.0))
+    }
+}
+
+impl Segment {
+    pub fn id(&self) -> Result<i64, Problem> {
+        self.0.parse().map_err(|_| ProblemCode::NotFound.because("An id is a number."))
     }
 }
 
@@ -83,8 +93,10 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
 }
 
 pub async fn read_body(body: Body, max_bytes: usize) -> Result<Bytes, Problem> {
-    let too_large = |_| ProblemCode::TooLarge.because(format!("The body may be at most {} MB.", max_bytes >> 20));
-    axum::body::to_bytes(body, max_bytes).await.map_err(too_large)
+    axum::body::to_bytes(body, max_bytes).await.map_err(|cause| match cause.into_inner().is::<LengthLimitError>() {
+        true => ProblemCode::TooLarge.because(format!("The body may be at most {} MB.", max_bytes >> 20)),
+        false => ProblemCode::InvalidRequest.because("The body did not arrive whole."),
+    })
 }
 
 pub fn parse_json<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, Problem> {

@@ -1,29 +1,51 @@
 //! The REST API. Its OpenAPI document is generated from these routes.
 
 mod create;
+mod docs;
 mod extract;
 mod health;
 mod links;
 mod problem;
 mod stats;
+mod tags;
+mod workspace;
 
 use std::sync::Arc;
 
 use axum::{
     Json, Router,
+    extract::Request,
+    http::{HeaderName, HeaderValue, Method, request::Parts},
+    middleware::{Next, from_fn_with_state},
+    response::Response,
     routing::{any, get},
 };
 use hopline_domain::ProblemCode;
 use hopline_service::Hopline;
 use problem::ApiError;
+use tower_http::cors::{AllowOrigin, CorsLayer};
 use utoipa::{
     OpenApi,
     openapi::security::{ApiKey, ApiKeyValue, Http, HttpAuthScheme, SecurityScheme},
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
+const BULK_PATH: &str = "/api/v1/urls/bulk";
+
 type Shared = axum::extract::State<Arc<Hopline>>;
 type Answer<T> = Result<T, ApiError>;
+
+/// A list that is never paged.
+#[derive(serde::Serialize, utoipa::ToSchema)]
+pub struct Items<T> {
+    items: Vec<T>,
+}
+
+impl<T> Items<T> {
+    fn of<U: Into<T>>(items: Vec<U>) -> Json<Self> {
+        Json(Self { items: items.into_iter().map(Into::into).collect() })
+    }
+}
 
 #[derive(OpenApi)]
 #[openapi(
@@ -37,7 +59,18 @@ pub fn router(hopline: Arc<Hopline>) -> Router {
     let (router, mut document) = OpenApiRouter::with_openapi(Document::openapi())
         .routes(routes!(create::create_link))
         .routes(routes!(create::create_links))
-        .routes(routes!(links::read_link))
+        .routes(routes!(links::list_links))
+        .routes(routes!(links::read_link, links::edit_link, links::delete_link))
+        .routes(routes!(links::act_on_links))
+        .routes(routes!(links::link_history))
+        .routes(routes!(links::qr_code))
+        .routes(routes!(tags::list_tags))
+        .routes(routes!(tags::rename_tag, tags::delete_tag))
+        .routes(routes!(workspace::read_workspace, workspace::edit_workspace))
+        .routes(routes!(workspace::list_members))
+        .routes(routes!(workspace::set_role, workspace::remove_member))
+        .routes(routes!(workspace::list_invitations, workspace::invite))
+        .routes(routes!(workspace::withdraw_invitation))
         .routes(routes!(stats::link_stats))
         .routes(routes!(stats::workspace_stats))
         .routes(routes!(health::health))
@@ -50,11 +83,38 @@ pub fn router(hopline: Arc<Hopline>) -> Router {
 
     let refuse = |code: ProblemCode, why: &'static str| move || async move { ApiError(code.because(why)) };
     router
+        // A link may be called `bulk` too.
+        .route(BULK_PATH, get(links::read_link).patch(links::edit_link).delete(links::delete_link))
+        .route_layer(from_fn_with_state(hopline.clone(), unless_database_is_down))
         .route("/api/openapi.json", get(Json(document)))
+        .merge(docs::router())
         .route(
             "/api/{*unknown}",
             any(refuse(ProblemCode::NotFound, "There is no such call. /api/docs lists them all.")),
         )
         .method_not_allowed_fallback(refuse(ProblemCode::MethodNotAllowed, "This call does not take that method."))
+        .layer(cors())
         .with_state(hopline)
+}
+
+async fn unless_database_is_down(hopline: Shared, request: Request, next: Next) -> Answer<Response> {
+    if !request.uri().path().starts_with("/api/v1/") {
+        return Ok(next.run(request).await);
+    }
+    Ok(hopline.db.unless_down(next.run(request)).await?)
+}
+
+/// Any site may call with a key. Cookies mean nothing here, and a call without a key gets no leave.
+fn cors() -> CorsLayer {
+    let has_key = |_: &HeaderValue, request: &Parts| {
+        request.method == Method::OPTIONS
+            || ["authorization", "x-api-key"].iter().any(|name| request.headers.contains_key(*name))
+    };
+    let exposed = ["ratelimit-limit", "ratelimit-remaining", "ratelimit-reset", "retry-after", "idempotent-replayed"];
+    CorsLayer::new()
+        .allow_origin(AllowOrigin::predicate(has_key))
+        .allow_methods([Method::GET, Method::POST, Method::PATCH, Method::DELETE])
+        .allow_headers(["authorization", "content-type", "idempotency-key", "x-api-key"].map(HeaderName::from_static))
+        .expose_headers(exposed.map(HeaderName::from_static))
+        .max_age(std::time::Duration::from_secs(86_400))
 }

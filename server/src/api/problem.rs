@@ -9,7 +9,7 @@ use hopline_domain::{Problem, ProblemCode};
 use serde::Serialize;
 use utoipa::{
     ToSchema,
-    openapi::{Content, OpenApi, Ref, ResponseBuilder},
+    openapi::{Content, OpenApi, Ref, RefOr, ResponseBuilder, path::ParameterIn},
 };
 
 const MEDIA_TYPE: &str = "application/problem+json";
@@ -69,10 +69,24 @@ pub fn document_on_every_call(document: &mut OpenApi) {
     for call in paths.flat_map(|(_, item)| [&mut item.get, &mut item.post, &mut item.patch, &mut item.delete]).flatten()
     {
         let responses = &mut call.responses.responses;
+        if call.request_body.is_some() {
+            responses
+                .entry("413".into())
+                .or_insert(ResponseBuilder::new().description("The body is too large.").into());
+        }
+        if call
+            .parameters
+            .iter()
+            .flatten()
+            .any(|parameter| matches!(parameter, RefOr::T(parameter) if parameter.parameter_in == ParameterIn::Path))
+        {
+            let why = "This workspace has no such thing.";
+            responses.insert("404".into(), ResponseBuilder::new().description(why).into());
+        }
         responses
             .extend(SHARED.map(|(status, why)| (status.to_owned(), ResponseBuilder::new().description(why).into())));
         for (_, response) in responses.iter_mut().filter(|(status, _)| status.as_str() >= "400") {
-            if let utoipa::openapi::RefOr::T(response) = response {
+            if let RefOr::T(response) = response {
                 response
                     .content
                     .insert(MEDIA_TYPE.to_owned(), Content::new(Some(Ref::from_schema_name("ProblemDetails"))).into());

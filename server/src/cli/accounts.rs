@@ -16,10 +16,12 @@ pub enum UserCommand {
         /// Let the account administer the instance.
         #[arg(long)]
         admin: bool,
-        /// Read the password from the first line of standard input.
+        /// Read the password from the first line of standard input. Without this, a link that sets one is printed.
         #[arg(long)]
         password_stdin: bool,
     },
+    /// Print a link that sets an account's password, once and within a day.
+    ResetLink { email: String },
 }
 
 #[derive(Subcommand)]
@@ -40,11 +42,20 @@ pub enum KeyCommand {
 
 impl UserCommand {
     pub async fn run(self, hopline: &Arc<Hopline>) -> Result<()> {
-        let Self::Create { email, admin, password_stdin } = self;
-        let password =
-            if password_stdin { Some(std::io::stdin().lines().next().transpose()?.unwrap_or_default()) } else { None };
-        hopline.create_user(&email, password.as_deref(), admin).await?;
-        eprintln!("Made an account for {email}.");
+        let link = match self {
+            Self::Create { email, admin, password_stdin } => {
+                let password =
+                    password_stdin.then(|| std::io::stdin().lines().next().unwrap_or(Ok(String::new()))).transpose()?;
+                let link = hopline.create_user(&hopline.operator(), &email, password.as_deref(), admin).await?;
+                eprintln!("Made an account for {email}.");
+                link
+            }
+            Self::ResetLink { email } => Some(hopline.reset_link(&hopline.operator(), &email).await?),
+        };
+        if let Some(link) = link {
+            eprintln!("This link sets its password, once and within a day:");
+            println!("{link}");
+        }
         Ok(())
     }
 }
@@ -52,7 +63,7 @@ impl UserCommand {
 impl KeyCommand {
     pub async fn run(self, hopline: &Arc<Hopline>) -> Result<()> {
         let Self::Create { user, name, scope } = self;
-        let actor = hopline.command_line_actor(&user).await?;
+        let actor = hopline.operator_as(Some(&user)).await?;
         println!("{}", hopline.create_key(&actor, NewKey { name: &name, scope, expires_at: None }).await?);
         Ok(())
     }

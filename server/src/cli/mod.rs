@@ -3,6 +3,7 @@
 mod accounts;
 mod reference;
 mod serve;
+mod shorten;
 
 use std::{error::Error as _, io::IsTerminal};
 
@@ -30,6 +31,8 @@ pub struct Cli {
 enum Command {
     /// Serve the web app, the API and redirects. This is the default.
     Serve,
+    /// Make a short link, and print it.
+    Shorten(shorten::Shorten),
     /// Manage accounts.
     #[command(subcommand)]
     User(accounts::UserCommand),
@@ -47,6 +50,7 @@ pub fn run() -> Result<()> {
         let open = || Hopline::open(settings.clone(), Clock::default());
         match command.unwrap_or(Command::Serve) {
             Command::Serve => serve::run(settings.clone()).await,
+            Command::Shorten(command) => command.run(&open().await?).await,
             Command::User(command) => command.run(&open().await?).await,
             Command::Key(command) => command.run(&open().await?).await,
         }

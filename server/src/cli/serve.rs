@@ -7,6 +7,9 @@ pub async fn run(settings: Settings) -> Result<()> {
     let stop = stop_signal()?;
     let server = Server::start(settings, Clock::default()).await?;
     let hopline = &server.hopline;
+    if let Some(link) = hopline.setup_link().await? {
+        tracing::info!("to make the first admin, open {link}");
+    }
     tracing::info!("Hopline is serving {}, listening on {}", hopline.site.origin(), hopline.settings.listen);
     if hopline.readiness().await.redis == Some(false) {
         tracing::warn!("Redis (HOPLINE_REDIS_URL) is not answering; working without it until it does");

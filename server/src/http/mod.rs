@@ -21,13 +21,14 @@ use hyper_util::{
 };
 use tokio::net::TcpListener;
 use tower::ServiceExt;
-use tower_http::{catch_panic::CatchPanicLayer, compression::CompressionLayer};
+use tower_http::{catch_panic::CatchPanicLayer, compression::CompressionLayer, timeout::RequestBodyTimeoutLayer};
 
 use crate::api;
 
 /// For a request's headers to arrive, and so also for an idle connection. Longer than the minute
 /// that most proxies keep one, so that they close it first.
 const HEADER_DEADLINE: Duration = Duration::from_secs(75);
+const BODY_PAUSE_DEADLINE: Duration = Duration::from_secs(30);
 const MAX_HEADER_BYTES: usize = 128 << 10;
 const SHUTDOWN_DEADLINE: Duration = Duration::from_secs(10);
 
@@ -38,7 +39,10 @@ struct Routes {
 
 pub async fn serve(listener: TcpListener, hopline: Arc<Hopline>, stop: impl Future<Output = ()>) {
     let pages = hopline_app::router(hopline.clone(), ASSETS).layer(CompressionLayer::new());
-    let router = pages.merge(api::router(hopline.clone())).merge(assets::router()).layer(CatchPanicLayer::new());
+    let router = pages
+        .merge(api::router(hopline.clone()))
+        .merge(assets::router())
+        .layer((CatchPanicLayer::new(), RequestBodyTimeoutLayer::new(BODY_PAUSE_DEADLINE)));
     let routes = Arc::new(Routes { hopline, router });
     let mut protocol = http1::Builder::new();
     protocol.timer(TokioTimer::new()).header_read_timeout(HEADER_DEADLINE).max_buf_size(MAX_HEADER_BYTES);

@@ -70,6 +70,17 @@ fn a_key_is_stored_as_a_hash_and_keeps_to_its_scope() {
 }
 
 #[test]
+fn a_link_made_on_the_command_line_is_served_and_spends_no_limit() {
+    let site = TestSite::with(&["--links-per-minute=0"]);
+    let printed = site.instance.run(&["shorten", "example.com/a", "--alias=cli", "--tag=a", "--links-per-minute=0"]);
+    assert_eq!(printed, "http://localhost:3000/cli");
+    assert_eq!(site.visit("/cli"), "https://example.com/a");
+    assert_eq!(site.owner.get(&format!("{URLS}/cli")).json()["tags"], json!(["a"]));
+    site.stranger();
+    assert!(complaint(&mut site.instance.command(&["shorten", "example.com"])).contains("--user"));
+}
+
+#[test]
 fn the_settings_reference_is_current() {
     let (path, reference) =
         (concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/settings.md"), hopline::cli::settings_reference());

@@ -1,4 +1,8 @@
-use std::collections::HashSet;
+use std::{
+    collections::HashSet,
+    io::{self, Write},
+    net::TcpStream,
+};
 
 use serde_json::{Value, json};
 
@@ -140,6 +144,28 @@ fn a_bulk_call_answers_each_link_in_order() {
     let codes: HashSet<_> = results[6..].iter().map(|result| text(&result["link"]["short_code"])).collect();
     assert_eq!((codes.len(), site.count("links"), site.count("link_tags")), (1500, 1502, 1500));
     assert_eq!(site.visit(&format!("/{}", text(&results[1505]["link"]["short_code"]))), "https://example.com/1499");
+}
+
+#[test]
+fn more_bulk_calls_at_once_than_there_is_room_for_all_finish() {
+    let site = TestSite::start();
+    let body = json!({"links": [{"long_url": "example.com"}]}).to_string();
+    let key = site.instance.new_key("many@example.com");
+    let request = format!("POST {BULK} HTTP/1.0\r\nX-Api-Key: {key}\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+    // Two for each socket, within the usual limit of 1,024 open files.
+    let mut sockets: Vec<_> = (0..300).map(|_| TcpStream::connect(site.hopline.settings.listen).unwrap()).collect();
+    sockets.iter_mut().for_each(|socket| socket.write_all(request.as_bytes()).unwrap());
+    sockets.into_iter().for_each(|socket| assert!(io::read_to_string(socket).unwrap().contains("short_code")));
+}
+
+#[test]
+fn one_alias_has_a_bounded_number_of_spellings() {
+    let site = TestSite::start();
+    let links: Vec<_> = (0..33)
+        .map(|dots| json!({"long_url": "example.com", "custom_alias": format!("a{}", "!".repeat(dots))}))
+        .collect();
+    let results = site.owner.post(BULK, json!({"links": links})).json();
+    assert_eq!((site.count("links"), &results["results"][32]["problem"]["code"]), (32, &json!("alias_taken")));
 }
 
 #[test]

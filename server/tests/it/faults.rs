@@ -134,6 +134,29 @@ fn redis_carries_jobs_and_cache_but_losing_it_loses_nothing() {
 }
 
 #[test]
+#[ignore = "needs Redis: `make test` runs it"]
+fn an_edit_that_redis_missed_stays_in_force_on_a_node_started_later() {
+    let mut redis = Redis::start(None);
+    let (instance, key) = with_links(&Stack { redis: Some(redis.url()), ..Stack::from_env() });
+    let node = instance.serve(&[]);
+    click(&node, LINKS);
+    eventually("the links are in Redis", || {
+        (redis.ask(&["KEYS", "*:cache:*"]).lines().count() as u64 == LINKS).then_some(())
+    });
+    redis.ask(&["SAVE"]);
+    redis.stop();
+    node.client.with_key(&key).patch("/api/v1/urls/l0", json!({"long_url": "new.example"})).expect(200);
+    node.client.with_key(&key).delete("/api/v1/urls/l1").expect(204);
+    drop(node);
+
+    redis.resume();
+    assert_eq!(redis.ask(&["KEYS", "*:cache:*:l[01]"]).lines().count(), 2);
+    let node = instance.serve(&[]);
+    assert_eq!(node.client.get("/l0").header("location"), "https://new.example/");
+    node.client.get("/l1").expect(410);
+}
+
+#[test]
 #[ignore = "needs PostgreSQL: `make test` runs it"]
 fn without_the_database_cached_links_redirect_and_the_rest_is_503() {
     let mut postgres = Postgres::start(None);
@@ -148,6 +171,7 @@ fn without_the_database_cached_links_redirect_and_the_rest_is_503() {
     node.client.get("/api/health").expect(200);
 
     postgres.resume();
+    eventually("the node is ready", || (node.client.get("/api/ready").status == 200).then_some(()));
     assert_eq!(stored(&node, &key), 20);
-    node.client.get("/l15").expect(302);
+    eventually("uncached links are back", || (node.client.get("/l15").status == 302).then_some(()));
 }

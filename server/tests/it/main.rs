@@ -1,11 +1,17 @@
 //! Tests through real sockets and real stores: SQLite, or PostgreSQL and Redis under `with-stores`.
 #![allow(clippy::unwrap_used)]
 
+mod access;
+mod accounts;
 mod clicks;
 mod command_line;
 mod create;
+mod edit;
 mod faults;
 mod home;
 mod limits;
+mod list;
+mod qr;
 mod redirects;
 mod support;
+mod workspaces;

@@ -70,7 +70,7 @@ fn a_mistyped_alias_is_forgiven_unless_it_could_mean_two_links() {
 #[test]
 fn an_unusual_alias_is_found_at_its_short_url_and_in_the_api() {
     let site = TestSite::start();
-    for alias in ["🎉", "v1.2", "docs/start", "café", "50%", "c++", "bulk2", "a\"<b>"] {
+    for alias in ["🎉", "v1.2", "docs/start", "café", "50%", "c++", "bulk", "a\"<b>"] {
         let link = site.link(alias);
         let path = text(&link["short_url"]).strip_prefix(site.hopline.site.origin()).unwrap();
         assert_eq!(site.visit(path), link["long_url"], "{alias}");

@@ -9,12 +9,13 @@ use hopline_service::{
     Clock, Hopline,
     db::{Query, Sql},
 };
-use hopline_testkit::{Client, Instance, Stack, eventually};
+use hopline_testkit::{Client, Instance, Reply, Stack, eventually};
 use sea_orm::TryGetableMany;
 use serde_json::{Value, json};
 use tokio::{runtime::Runtime, sync::oneshot, task::JoinHandle};
 
 pub const OWNER: &str = "owner@example.com";
+pub const PASSWORD: &str = "correct horse";
 pub const URLS: &str = "/api/v1/urls";
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
@@ -57,6 +58,31 @@ impl TestSite {
     /// Has the key of another workspace.
     pub fn stranger(&self) -> Client {
         self.visitor().with_key(&self.instance.new_key("stranger@example.com"))
+    }
+
+    /// Sets an account's password by a reset link, which signs a new browser in.
+    pub fn signed_in(&self, email: &str) -> Client {
+        let (browser, link) = (self.visitor(), self.instance.run(&["user", "reset-link", email]));
+        browser
+            .submit(path_of(&link), "reset-password", &[("token", token_of(&link)), ("password", PASSWORD)])
+            .expect(303);
+        browser
+    }
+
+    /// Invites someone new into the owner's workspace, and returns their browser.
+    pub fn colleague(&self, email: &str, role: &str) -> Client {
+        let invitation = self.owner.post("/api/v1/workspace/invitations", json!({"role": role})).expect(201).json();
+        let (browser, link) = (self.visitor(), text(&invitation["url"]));
+        let fields = [("invitation", token_of(link)), ("email", email), ("password", PASSWORD)];
+        browser.submit(path_of(link), "register", &fields).expect(303);
+        browser
+    }
+
+    /// Has a key that `browser` made in its workspace.
+    pub fn key_of(&self, browser: &Client, scope: &str, days: &str) -> Client {
+        let page =
+            browser.submit("/app/settings/keys", "create-key", &[("name", "test"), ("scope", scope), ("days", days)]);
+        self.visitor().with_key(&shown(page.expect(200)))
     }
 
     /// Makes `/alias`, leading to `https://example.com/alias`.
@@ -107,6 +133,23 @@ impl Drop for TestSite {
 
 pub fn settle(node: &Client) {
     eventually("the journal is empty", || (node.get("/api/ready").json()["journal_bytes"] == 0).then_some(()));
+}
+
+pub fn path_of(link: &str) -> &str {
+    &link[link.find("/app/").unwrap()..]
+}
+
+pub fn token_of(link: &str) -> &str {
+    link.split_once("token=").unwrap().1
+}
+
+/// The secret that a page shows once.
+pub fn shown(page: Reply) -> String {
+    page.text().split_once("<code>").unwrap().1.split_once('<').unwrap().0.to_owned()
+}
+
+pub fn is_signed_in(browser: &Client) -> bool {
+    browser.get("/app/settings/account").status == 200
 }
 
 pub fn text(value: &Value) -> &str {

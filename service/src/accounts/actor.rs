@@ -15,6 +15,8 @@ use crate::{
 #[derive(Clone, Debug)]
 pub enum Actor {
     Visitor(Visitor),
+    /// Signed in, but in no workspace.
+    User(User),
     Member(Member),
 }
 
@@ -28,24 +30,30 @@ pub struct Visitor {
     pub guest_token: Option<String>,
 }
 
-/// A user acting in one workspace. Only this crate makes one, so holding it is proof.
+/// Someone with an account. Only this crate makes one, so holding it is proof.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Member {
+pub struct User {
     pub id: i64,
-    pub user_id: i64,
     pub email: String,
     pub is_admin: bool,
+    pub(crate) via: Via,
+}
+
+/// A user acting in one workspace.
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub id: i64,
+    pub user: User,
     pub workspace_id: i64,
     pub workspace_name: String,
     pub role: Role,
     pub default_expiry_days: Option<i64>,
     pub(crate) is_self_registered: bool,
-    pub(crate) via: Via,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Via {
+    Session { id: i64 },
     Key(Scope),
     CommandLine,
 }
@@ -54,14 +62,33 @@ impl Actor {
     pub fn member(&self) -> Result<&Member, Problem> {
         match self {
             Self::Member(member) => Ok(member),
+            Self::User(_) => Err(ProblemCode::Forbidden.because("You are in no workspace. Ask for an invitation.")),
             Self::Visitor(_) => Err(ProblemCode::Unauthorized.because("Sign in, or send an API key.")),
         }
+    }
+
+    /// For what concerns the account itself, which no key may touch.
+    pub fn user(&self) -> Result<&User, Problem> {
+        let user = match self {
+            Self::User(user) => user,
+            other => &other.member()?.user,
+        };
+        match user.via {
+            Via::Key(_) => Err(ProblemCode::Forbidden.because("A key cannot do this. Sign in instead.")),
+            _ => Ok(user),
+        }
+    }
+
+    pub fn admin(&self) -> Result<&User, Problem> {
+        Some(self.user()?)
+            .filter(|user| user.is_admin)
+            .ok_or_else(|| ProblemCode::Forbidden.because("Only an admin can do this."))
     }
 
     pub fn require(&self, permission: Permission) -> Result<&Member, Problem> {
         let member = self.member()?;
         let refuse = |why: String| Err(ProblemCode::Forbidden.because(why));
-        match member.via {
+        match member.user.via {
             _ if !member.role.allows(permission) => {
                 refuse(format!("The {} role cannot do this. Ask an owner of the workspace.", <&str>::from(member.role)))
             }
@@ -90,18 +117,12 @@ impl Member {
         let Some(row) = db.optional(Query { text, ..choice }).await? else { return Ok(None) };
         let (id, user_id, email, is_admin, workspace_id, workspace_name, role, default_expiry_days, is_self_registered) =
             row;
-        let role = Role::try_from(String::as_str(&role)).map_err(Error::internal)?;
-        Ok(Some(Self {
-            id,
-            user_id,
-            email,
-            is_admin,
-            workspace_id,
-            workspace_name,
-            role,
-            default_expiry_days,
-            is_self_registered,
-            via,
-        }))
+        let (user, role) = (User { id: user_id, email, is_admin, via }, parse_stored(role)?);
+        Ok(Some(Self { id, user, workspace_id, workspace_name, role, default_expiry_days, is_self_registered }))
     }
+}
+
+/// Reads a role or a scope from its column.
+pub(crate) fn parse_stored<T: std::str::FromStr<Err: std::fmt::Display>>(name: String) -> Result<T> {
+    name.parse().map_err(Error::internal)
 }

@@ -5,13 +5,22 @@ use std::sync::{
     atomic::{AtomicI64, Ordering::SeqCst},
 };
 
-use hopline_domain::{ProblemCode, accounts::Scope, links::MAX_NAME_CHARS, text};
+use hopline_domain::{
+    ProblemCode,
+    accounts::{Permission, Scope},
+    links::MAX_NAME_CHARS,
+    text,
+};
 use quick_cache::sync::Cache;
 use sea_orm::{ActiveModelTrait, ActiveValue::Set, ColumnTrait, EntityTrait, QueryFilter};
 
-use super::{Actor, Member, actor::Via, rows::api_key};
+use super::{
+    Actor, Member,
+    actor::{Via, parse_stored},
+    rows::api_key,
+};
 use crate::{
-    Error, Hopline, Result,
+    Hopline, Result,
     clock::MINUTE,
     db::{Sql, sql},
     secret,
@@ -24,6 +33,16 @@ pub struct NewKey<'a> {
     pub name: &'a str,
     pub scope: Scope,
     pub expires_at: Option<i64>,
+}
+
+pub struct KeySummary {
+    pub id: i64,
+    pub name: String,
+    pub hint: String,
+    pub scope: Scope,
+    pub maker: String,
+    pub expires_at: Option<i64>,
+    pub last_used_at: Option<i64>,
 }
 
 pub(crate) struct KeyCache {
@@ -55,6 +74,7 @@ impl KeyCache {
 impl Hopline {
     /// Returns the key, which cannot be read again.
     pub async fn create_key(&self, actor: &Actor, new: NewKey<'_>) -> Result<String> {
+        actor.user()?;
         let member = actor.member()?;
         let key = format!("{PREFIX}{}", secret::token());
         let row = api_key::ActiveModel {
@@ -69,6 +89,29 @@ impl Hopline {
         };
         row.insert(self.db.write()).await?;
         Ok(key)
+    }
+
+    /// The actor's own keys in this workspace. An owner sees everyone's.
+    pub async fn keys(&self, actor: &Actor) -> Result<Vec<KeySummary>> {
+        actor.user()?;
+        let member = actor.member()?;
+        let select = "SELECT api_keys.id, api_keys.name, hint, scope, users.email, api_keys.expires_at, last_used_at
+            FROM api_keys JOIN members ON members.id = api_keys.member_id JOIN users ON users.id = members.user_id
+            WHERE members.workspace_id = $1 AND (members.id = $2 OR $3) ORDER BY api_keys.id DESC";
+        let query = sql!(select, member.workspace_id, member.id, actor.may(Permission::ManageWorkspace));
+        let summary = |(id, name, hint, scope, maker, expires_at, last_used_at)| {
+            Ok(KeySummary { id, name, hint, scope: parse_stored(scope)?, maker, expires_at, last_used_at })
+        };
+        self.db.read().all(query).await?.into_iter().map(summary).collect()
+    }
+
+    pub async fn revoke_key(&self, actor: &Actor, id: i64) -> Result<()> {
+        if !self.keys(actor).await?.iter().any(|key| key.id == id) {
+            return Err(ProblemCode::NotFound.because("There is no such key.").into());
+        }
+        let change = self.begin_access_change().await?;
+        api_key::Entity::delete_by_id(id).exec(&change.db).await?;
+        self.commit(change).await
     }
 
     pub async fn key_actor(self: &Arc<Self>, key: &str) -> Result<Actor> {
@@ -95,7 +138,7 @@ impl Hopline {
         let position = self.feed.position();
         let row = api_key::Entity::find().filter(api_key::Column::Hash.eq(hash.clone())).one(self.db.read()).await?;
         let Some(row) = row else { return Ok(None) };
-        let via = Via::Key(row.scope.parse().map_err(Error::internal)?);
+        let via = Via::Key(parse_stored(row.scope)?);
         let Some(member) = Member::find(self.db.read(), via, sql!("WHERE members.id = $1", row.member_id)).await?
         else {
             return Ok(None);

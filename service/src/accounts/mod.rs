@@ -1,12 +1,21 @@
-//! Users, their workspaces and their keys.
+//! Users: how they come to exist, prove who they are, and leave.
 
 mod actor;
 mod keys;
+mod mail;
 mod passwords;
+mod profile;
+mod register;
+mod reset;
 pub(crate) mod rows;
-mod users;
+mod sessions;
+mod sign_in;
+pub(crate) mod tickets;
 
-pub(crate) use actor::Via;
-pub use actor::{Actor, Member, Visitor};
+pub use actor::{Actor, Member, User, Visitor};
+pub(crate) use actor::{Via, parse_stored};
 pub(crate) use keys::KeyCache;
-pub use keys::NewKey;
+pub use keys::{KeySummary, NewKey};
+pub(crate) use mail::Mailer;
+pub use register::Admission;
+pub use sessions::{Browser, SESSION_DAYS, SessionSummary, Sessions};

@@ -1,6 +1,9 @@
 //! Argon2, kept off the threads that answer requests.
 
-use argon2::{Argon2, password_hash::PasswordHasher};
+use argon2::{
+    Argon2,
+    password_hash::{PasswordHasher, PasswordVerifier, phc::PasswordHash},
+};
 use hopline_domain::accounts::check_new_password;
 use tokio::sync::Semaphore;
 
@@ -14,6 +17,19 @@ pub(super) async fn hash_new(password: &str) -> Result<String> {
     let password = password.to_owned();
     let hash = in_turn(move || Argon2::default().hash_password(password.as_bytes())).await?;
     Ok(hash.map_err(Error::internal)?.to_string())
+}
+
+/// Takes as long without a stored hash as with one, so that its time reveals no account.
+pub(super) async fn matches(password: &str, stored: Option<String>) -> Result<bool> {
+    let password = password.as_bytes().to_vec();
+    in_turn(move || match stored.as_deref().map(PasswordHash::new) {
+        Some(Ok(hash)) => Argon2::default().verify_password(&password, &hash).is_ok(),
+        _ => {
+            let _ = std::hint::black_box(Argon2::default().hash_password(&password));
+            false
+        }
+    })
+    .await
 }
 
 async fn in_turn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {

@@ -12,6 +12,7 @@ pub mod user {
         pub id: i64,
         pub email: String,
         pub password_hash: Option<String>,
+        pub password_version: i64,
         pub is_admin: bool,
         pub created_at: i64,
     }
@@ -76,6 +77,27 @@ pub mod api_key {
         pub created_at: i64,
         pub expires_at: Option<i64>,
         pub last_used_at: Option<i64>,
+    }
+
+    no_relations!();
+}
+
+pub mod ticket {
+    use sea_orm::entity::prelude::*;
+
+    use super::no_relations;
+
+    #[derive(Clone, Debug, DeriveEntityModel)]
+    #[sea_orm(table_name = "tickets")]
+    pub struct Model {
+        #[sea_orm(primary_key)]
+        pub id: i64,
+        pub hash: Vec<u8>,
+        pub purpose: String,
+        pub user_id: Option<i64>,
+        pub member_id: Option<i64>,
+        pub role: Option<String>,
+        pub expires_at: i64,
     }
 
     no_relations!();

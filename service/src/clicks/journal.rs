@@ -133,11 +133,7 @@ impl Journal {
 
     /// Deletes a segment that the database has, or moves a damaged one out of the way.
     pub(super) fn release(&self, segment: &Segment, is_damaged: bool) {
-        let released = if is_damaged {
-            set_aside(&segment.path, "is damaged, and only its readable part was stored")
-        } else {
-            fs::remove_file(&segment.path)
-        };
+        let released = if is_damaged { set_aside(&segment.path) } else { fs::remove_file(&segment.path) };
         if let Err(cause) = released {
             tracing::warn!("cannot remove {}: {cause}", segment.path.display());
         }
@@ -173,7 +169,7 @@ impl OpenSegment {
 }
 
 fn left_over(folder: &Path, epoch: &str) -> io::Result<Vec<Segment>> {
-    let mut segments = Vec::new();
+    let (mut segments, mut foreign) = (Vec::new(), 0);
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
         if path.extension().is_none_or(|extension| extension != EXTENSION) {
@@ -184,17 +180,28 @@ fn left_over(folder: &Path, epoch: &str) -> io::Result<Vec<Segment>> {
         let own = stem.strip_prefix(epoch).and_then(|rest| rest.strip_prefix('-')?.split_once('-'));
         match own.and_then(|(run, number)| Some((run.to_owned(), number.parse().ok()?))) {
             _ if bytes == 0 => fs::remove_file(&path)?,
-            Some((run, number)) => segments.push(Segment { run, number, path, bytes }),
-            None => set_aside(&path, "belongs to another database, and was not stored")?,
+            Some((run, number)) => {
+                // Wrong ownership should stop the start, not the storing.
+                File::open(&path)?;
+                segments.push(Segment { run, number, path, bytes });
+            }
+            None => foreign += 1,
         }
+    }
+    if foreign > 0 {
+        tracing::warn!("{foreign} files in {} hold clicks for another database, and wait for it", folder.display());
     }
     segments.sort();
     Ok(segments)
 }
 
-fn set_aside(path: &Path, why: &str) -> io::Result<()> {
+fn set_aside(path: &Path) -> io::Result<()> {
     let folder = path.with_file_name("set-aside");
-    tracing::error!("{} {why}; it is kept in {}", path.display(), folder.display());
+    tracing::error!(
+        "{} is damaged, and only its readable part was stored; it is kept in {}",
+        path.display(),
+        folder.display()
+    );
     fs::create_dir_all(&folder)?;
     fs::rename(path, folder.join(path.file_name().unwrap_or_default()))
 }
@@ -241,6 +248,6 @@ mod tests {
         drop(first);
         assert_eq!(Journal::open(folder.path(), "old", 1000).unwrap().1.len(), 1);
         assert_eq!(Journal::open(folder.path(), "new", 1000).unwrap().1.len(), 0);
-        assert_eq!(fs::read_dir(folder.path().join("set-aside")).unwrap().count(), 1);
+        assert_eq!(Journal::open(folder.path(), "old", 1000).unwrap().1.len(), 1);
     }
 }

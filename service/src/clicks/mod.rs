@@ -8,6 +8,7 @@ mod recorder;
 mod segment;
 mod shipper;
 mod store;
+mod sweep;
 mod visitors;
 
 use std::sync::Arc;

@@ -192,13 +192,20 @@ impl Shipper {
 
 /// Reads segments into a job's payload, and says which of them are damaged.
 fn pack(epoch: &str, segments: &[Segment]) -> Result<(Vec<u8>, Vec<bool>)> {
-    let read = |segment: &Segment| match std::fs::read(&segment.path) {
-        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(Vec::new()),
-        read => read.map_err(|cause| Error::internal(format!("cannot read {}: {cause}", segment.path.display()))),
-    };
-    let contents = segments.iter().map(read).collect::<Result<Vec<_>>>()?;
-    let damaged = contents.iter().map(|bytes| segment::decode(bytes).is_damaged).collect();
+    let (contents, damaged): (Vec<_>, _) = segments.iter().map(read).collect::<Result<_>>()?;
     let numbered = segments.iter().zip(&contents).map(|(segment, bytes)| (segment.number, &bytes[..])).collect();
     let shipment = Shipment::V1 { epoch, run: &segments[0].run, segments: numbered };
     Ok((postcard::to_stdvec(&shipment).map_err(Error::internal)?, damaged))
+}
+
+/// A file that will not open is tried again. One that the disk cannot read is damaged.
+fn read(segment: &Segment) -> Result<(Vec<u8>, bool)> {
+    let mut bytes = Vec::new();
+    let is_whole = match std::fs::File::open(&segment.path) {
+        Ok(mut file) => std::io::Read::read_to_end(&mut file, &mut bytes).is_ok(),
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => false,
+        Err(cause) => return Err(Error::internal(format!("cannot open {}: {cause}", segment.path.display()))),
+    };
+    let is_damaged = !is_whole || segment::decode(&bytes).is_damaged;
+    Ok((bytes, is_damaged))
 }

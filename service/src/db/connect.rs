@@ -36,7 +36,7 @@ impl Database {
                 let place = format!("at {}:{}", options.get_host(), options.get_port());
                 Self::migrated(place, connect_postgres(options).await).await
             }
-            Some(("sqlite", _)) if !url.contains("memory") => {
+            Some(("sqlite", _)) if !url.contains(":memory:") && !url.contains("mode=memory") => {
                 Self::open_file(url.parse::<SqliteConnectOptions>().map_err(|_| malformed())?.get_filename()).await
             }
             _ => Err(malformed()),
@@ -72,15 +72,26 @@ async fn connect_postgres(options: PgConnectOptions) -> sqlx::Result<Database> {
     let options = options.application_name("hopline").disable_statement_logging();
     // A pool would retry, and then report its own time-out instead of the cause.
     let first = tokio::time::timeout(CONNECT_DEADLINE, options.connect()).await;
-    first.map_err(|_| std::io::Error::from(std::io::ErrorKind::TimedOut))??.close().await?;
-    let pool = PoolOptions::<sqlx::Postgres>::new()
-        .max_connections(16)
-        .acquire_timeout(Duration::from_secs(3))
-        .test_before_acquire(false)
-        .after_connect(|connection, _| Box::pin(async { connection.execute(POSTGRES_SESSION).await.map(drop) }))
-        .connect_with(options)
-        .await?;
-    Ok(Database { reader: pool.clone().into(), writer: pool.into() })
+    let mut first = first.map_err(|_| std::io::Error::from(std::io::ErrorKind::TimedOut))??;
+    let encoding: String = sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut first).await?;
+    first.close().await?;
+    if encoding != "UTF8" {
+        return Err(sqlx::Error::Configuration(format!("its encoding is {encoding}, and links need UTF8").into()));
+    }
+    let pool = |size, patience| {
+        PoolOptions::<sqlx::Postgres>::new()
+            .max_connections(size)
+            .acquire_timeout(Duration::from_secs(patience))
+            .test_before_acquire(false)
+            // Only a connection that has rested could have missed a restart.
+            .before_acquire(|connection, state| {
+                Box::pin(async move { Ok(state.idle_for < Duration::from_secs(1) || connection.ping().await.is_ok()) })
+            })
+            .after_connect(|connection, _| Box::pin(async { connection.execute(POSTGRES_SESSION).await.map(drop) }))
+            .connect_lazy_with(options.clone())
+    };
+    let shared = pool(16, 10);
+    Ok(Database::new(shared.clone().into(), shared.into(), Some(pool(1, 1).into())))
 }
 
 async fn connect_sqlite(path: &Path) -> sqlx::Result<Database> {
@@ -103,5 +114,5 @@ async fn connect_sqlite(path: &Path) -> sqlx::Result<Database> {
     let pool = || PoolOptions::<sqlx::Sqlite>::new().acquire_timeout(WRITER_PATIENCE).test_before_acquire(false);
     let writer = pool().max_connections(1).idle_timeout(None).max_lifetime(None).connect_with(writing).await?;
     let reader = pool().max_connections(8).connect_with(options.pragma("query_only", "on")).await?;
-    Ok(Database { reader: reader.into(), writer: writer.into() })
+    Ok(Database::new(reader.into(), writer.into(), None))
 }

@@ -17,6 +17,12 @@ macro_rules! sql {
 pub(crate) use sql;
 
 impl Query {
+    /// Adds a value, and returns its parameter.
+    pub(crate) fn bind(&mut self, value: impl Into<Value>) -> String {
+        self.values.push(value.into());
+        format!("${}", self.values.len())
+    }
+
     fn statement(self, backend: DbBackend) -> Statement {
         Statement::from_sql_and_values(backend, self.text, self.values)
     }

@@ -63,13 +63,14 @@ impl Limiter {
         hex::encode(&secret::hash([&self.address_key, identity].concat())[..12])
     }
 
-    fn spend(&self, rules: &[Rule], cost: u32, now: i64) -> Verdict {
+    fn spend(&self, rules: &[Rule], cost: i32, now: i64) -> Verdict {
         let mut windows = self.windows.lock();
         let open = |rule: &Rule| windows.get(&rule.key()).copied().filter(|(_, end)| *end > now);
         let mut states: Vec<_> = rules.iter().map(|rule| open(rule).unwrap_or((0, now + rule.length))).collect();
-        let is_admitted = rules.iter().zip(&states).all(|(rule, (used, _))| used.saturating_add(cost) <= rule.limit);
+        let is_admitted =
+            rules.iter().zip(&states).all(|(rule, (used, _))| used.saturating_add_signed(cost) <= rule.limit);
         for (rule, state) in rules.iter().zip(&mut states).filter(|_| is_admitted) {
-            state.0 += cost;
+            state.0 = state.0.saturating_add_signed(cost);
             windows.insert(rule.key(), *state);
         }
         (is_admitted, states.into_iter().map(|(used, end)| (used, end - now)).collect())
@@ -88,11 +89,7 @@ impl Hopline {
         if let Some(rule) = rules.iter().find(|rule| cost > rule.limit as usize) {
             return Err(ProblemCode::TooLarge.because(format!("{} Send fewer at a time.", stated(rule))));
         }
-        let cost = cost as u32;
-        let (is_admitted, windows) = match self.spend_shared(rules, cost).await {
-            Some(verdict) => verdict,
-            None => self.limiter.spend(rules, cost, self.clock.now()),
-        };
+        let (is_admitted, windows) = self.count(rules, cost as i32).await;
         let allowances = rules.iter().zip(windows).map(|(rule, (used, left))| {
             let resets_in_seconds = (left as u64).div_ceil(1000) as u32;
             (rule, Allowance { limit: rule.limit, remaining: rule.limit.saturating_sub(used), resets_in_seconds })
@@ -100,14 +97,23 @@ impl Hopline {
         if is_admitted {
             return Ok(allowances.map(|(_, allowance)| allowance).min_by_key(|allowance| allowance.remaining));
         }
-        let spent = allowances.filter(|(_, allowance)| allowance.remaining < cost);
+        let spent = allowances.filter(|(_, allowance)| (allowance.remaining as usize) < cost);
         let (rule, wait) =
             spent.map(|(rule, a)| (rule, a.resets_in_seconds)).max_by_key(|(_, wait)| *wait).unwrap_or((&rules[0], 1));
         let problem = ProblemCode::RateLimited.because(format!("{} Try again in {}.", stated(rule), span(wait.into())));
         Err(Problem { retry_after: Some(wait), ..problem })
     }
 
-    async fn spend_shared(&self, rules: &[Rule], cost: u32) -> Option<Verdict> {
+    /// Gives back one that turned out not to count, such as a sign-in that succeeded.
+    pub(crate) async fn refund(&self, rules: &[Rule]) {
+        self.count(rules, -1).await;
+    }
+
+    async fn count(&self, rules: &[Rule], cost: i32) -> Verdict {
+        self.count_shared(rules, cost).await.unwrap_or_else(|| self.limiter.spend(rules, cost, self.clock.now()))
+    }
+
+    async fn count_shared(&self, rules: &[Rule], cost: i32) -> Option<Verdict> {
         let redis = self.redis.as_ref()?;
         let mut call = SPEND.arg(cost);
         for rule in rules {

@@ -13,7 +13,7 @@ for at, key in ipairs(KEYS) do
 end
 if admitted == 1 then
   for at, key in ipairs(KEYS) do
-    windows[at][1] = windows[at][1] + cost
+    windows[at][1] = math.max(0, windows[at][1] + cost)
     redis.call("SET", key, windows[at][1], "PX", windows[at][2])
   end
 end

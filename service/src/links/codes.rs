@@ -12,6 +12,8 @@ use crate::{
     secret,
 };
 
+/// A visit to any of them reads them all.
+const MAX_SPELLINGS: usize = 32;
 const RANDOM_LENGTH: usize = 7;
 /// Longer, since a recipient's link must not be guessed from another's.
 const CAMPAIGN_LENGTH: usize = 8;
@@ -29,8 +31,8 @@ struct Holder {
 enum State {
     Stored,
     New,
-    /// A tombstone that its workspace has put back to use.
-    Revived,
+    /// Made a tombstone, or put back to use by its workspace.
+    Changed,
 }
 
 /// The families that a change has read, with the codes it has claimed since.
@@ -71,7 +73,7 @@ impl Codes {
 
     /// The link that holds exactly this code.
     pub fn link_of(&self, code: &str) -> Option<i64> {
-        self.families.get(&FamilyKey::of(code))?.iter().find(|holder| holder.code == code)?.link_id
+        self.holder(code)?.link_id
     }
 
     /// Gives a code to a link, unless that would take it, or its near misses, from someone else.
@@ -88,12 +90,31 @@ impl Codes {
                 "/{code} is too like someone else's link, and would catch their visitors' typos. Choose another alias."
             ));
         }
+        if exact.is_none() && family.len() >= MAX_SPELLINGS {
+            return taken(format!("/{code} has {MAX_SPELLINGS} spellings already. Choose another alias."));
+        }
         let holder = |state| Holder { code: code.to_owned(), workspace_id, link_id: Some(link_id), is_custom, state };
         match exact {
-            Some(at) => family[at] = holder(State::Revived),
+            Some(at) => family[at] = holder(State::Changed),
             None => family.push(holder(State::New)),
         }
         Ok(())
+    }
+
+    /// Leaves a tombstone in place of a code whose family was read.
+    pub fn release(&mut self, code: &str) {
+        let family = self.families.get_mut(&FamilyKey::of(code)).into_iter().flatten();
+        for holder in family.filter(|holder| holder.code == code) {
+            (holder.link_id, holder.state) = (None, State::Changed);
+        }
+    }
+
+    pub fn is_custom(&self, code: &str) -> bool {
+        self.holder(code).is_some_and(|holder| holder.is_custom)
+    }
+
+    fn holder(&self, code: &str) -> Option<&Holder> {
+        self.families.get(&FamilyKey::of(code))?.iter().find(|holder| holder.code == code)
     }
 
     /// Whether this code is all that its family holds, so that the family can be cached without a read.
@@ -121,11 +142,11 @@ impl Codes {
             holders.filter(|(_, holder)| holder.state == state).map(row).collect()
         };
         let columns = "domain_id, fold, code, workspace_id, link_id, is_custom";
-        let revive = "UPDATE codes SET link_id = batch.link_id, is_custom = batch.is_custom FROM batch
+        let update = "UPDATE codes SET link_id = batch.link_id, is_custom = batch.is_custom FROM batch
             WHERE codes.domain_id = batch.domain_id AND codes.fold = batch.fold AND codes.code = batch.code";
-        let (new, revived) = (rows(State::New), rows(State::Revived));
+        let (new, changed) = (rows(State::New), rows(State::Changed));
         change.has_new_codes |= Batch::new(columns, new).insert_into(&change.db, "codes").await? > 0;
-        Batch::new(columns, revived).run(&change.db, revive).await?;
+        Batch::new(columns, changed).run(&change.db, update).await?;
         for (key, family) in families {
             let has_other_than = |state| family.iter().any(|holder| holder.state != state);
             if has_other_than(State::Stored) && has_other_than(State::New) {

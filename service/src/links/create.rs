@@ -98,7 +98,8 @@ impl Hopline {
         let hopline = self.clone();
         let commit = move |orders: Vec<Order>| {
             let is_large = orders.iter().map(|order| order.drafts.len()).sum::<usize>() > MANY_LINKS;
-            let work = insert::commit_orders(hopline.clone(), orders);
+            let hopline = hopline.clone();
+            let work = async move { hopline.db.unless_down(insert::commit_orders(&hopline, orders)).await? };
             async move { if is_large { off_thread(work).await } else { work.await } }
         };
         let creation = self.creates.0.submit(Order { drafts, receipt }, commit).await??;
@@ -106,7 +107,7 @@ impl Hopline {
     }
 }
 
-pub fn check_bulk_size(links: usize) -> Result<(), Problem> {
+fn check_bulk_size(links: usize) -> Result<(), Problem> {
     if links > MAX_BULK_LINKS {
         let limit = grouped(MAX_BULK_LINKS as i64);
         return Err(ProblemCode::TooLarge.because(format!("A bulk call takes at most {limit} links. Split it.")));

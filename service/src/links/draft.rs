@@ -71,10 +71,10 @@ impl Hopline {
             settings.links_per_minute
         };
         Ok(Author {
-            rules: if member.via == Via::CommandLine { Vec::new() } else { vec![rule(&subject, limit, MINUTE)] },
+            rules: if member.user.via == Via::CommandLine { Vec::new() } else { vec![rule(&subject, limit, MINUTE)] },
             subject,
             workspace_id: member.workspace_id,
-            user_id: Some(member.user_id),
+            user_id: Some(member.user.id),
             reach: Reach::Anywhere,
             default_expiry_days: member.default_expiry_days,
         })

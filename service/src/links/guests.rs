@@ -4,8 +4,10 @@ use hopline_domain::links::Link;
 
 use super::stored::StoredLink;
 use crate::{
-    Actor, Hopline, Result,
+    Actor, Hopline, Result, Visitor,
     db::{Sql, sql},
+    feed::Change,
+    redirects::FamilyKey,
     secret,
 };
 
@@ -41,9 +43,22 @@ impl Hopline {
     }
 }
 
-pub(crate) fn guest_hash(actor: &Actor) -> Option<Vec<u8>> {
-    match actor {
-        Actor::Visitor(visitor) => visitor.guest_token.as_ref().map(secret::hash),
-        Actor::Member(_) => None,
-    }
+/// Turns a browser's workspace, if it has one, into a new user's. Its links stop being anonymous.
+pub(crate) async fn adopt_guest_links(change: &mut Change, visitor: &Visitor, user_id: i64) -> Result<Option<i64>> {
+    let Some(token) = &visitor.guest_token else { return Ok(None) };
+    let adopt = "UPDATE workspaces SET guest_hash = NULL WHERE guest_hash = $1 RETURNING id";
+    let Some(workspace_id) = change.db.optional::<i64>(sql!(adopt, secret::hash(token))).await? else {
+        return Ok(None);
+    };
+    let claim = "UPDATE links SET created_by = $1, has_default_expiry = false,
+            expires_at = CASE WHEN has_default_expiry THEN NULL ELSE expires_at END
+        WHERE workspace_id = $2 RETURNING code";
+    let codes: Vec<String> = change.db.all(sql!(claim, user_id, workspace_id)).await?;
+    change.outdated.families.extend(codes.iter().map(|code| FamilyKey::of(code)));
+    Ok(Some(workspace_id))
+}
+
+fn guest_hash(actor: &Actor) -> Option<Vec<u8>> {
+    let Actor::Visitor(visitor) = actor else { return None };
+    visitor.guest_token.as_ref().map(secret::hash)
 }

@@ -6,12 +6,11 @@ use foldhash::HashMap;
 use hopline_domain::Problem;
 
 use super::{
-    BASE_DOMAIN,
     codes::Codes,
     create::{Created, Creation, Order, Outcomes},
     draft::Draft,
     names,
-    stored::StoredLink,
+    stored::{COLUMNS, StoredLink},
 };
 use crate::{
     Hopline, Result,
@@ -21,7 +20,7 @@ use crate::{
 
 type Answer = Result<Creation<Outcomes>, Problem>;
 
-pub(super) async fn commit_orders(hopline: Arc<Hopline>, mut orders: Vec<Order>) -> Result<Vec<Answer>> {
+pub(super) async fn commit_orders(hopline: &Hopline, mut orders: Vec<Order>) -> Result<Vec<Answer>> {
     let mut change = hopline.begin_change(orders.iter().map(|order| order.drafts.len()).sum()).await?;
     let now = hopline.clock.now();
     let mut plan = Plan::prepare(&change.db, &mut orders, *change.link_ids.start()).await?;
@@ -136,29 +135,7 @@ impl Plan {
 
 async fn insert_links(db: &Transaction, links: &[StoredLink], fingerprints: &[Option<i64>]) -> Result<()> {
     let campaigns = names::campaign_ids(db, links).await?;
-    let rows = (0..links.len()).map(|at| {
-        let (link, settings) = (&links[at], &links[at].settings);
-        [
-            link.id.into(),
-            link.workspace_id.into(),
-            BASE_DOMAIN.into(),
-            link.code.as_str().into(),
-            link.is_custom.into(),
-            settings.destination.as_str().into(),
-            settings.title.clone().into(),
-            settings.reference.clone().into(),
-            settings.campaign.clone().map(|name| campaigns[&(link.workspace_id, name)]).into(),
-            settings.forward_query.into(),
-            settings.is_archived.into(),
-            link.expires_at().into(),
-            link.default_expiry.is_some().into(),
-            fingerprints[at].into(),
-            link.created_by.into(),
-            link.created_at.into(),
-        ]
-    });
-    let columns = "id, workspace_id, domain_id, code, is_custom, destination, title, reference, campaign_id,
-        forward_query, is_archived, expires_at, has_default_expiry, fingerprint, created_by, created_at";
-    Batch::new(columns, rows).insert_into(db, "links").await?;
+    let rows = (0..links.len()).map(|at| links[at].row(&campaigns, fingerprints[at]));
+    Batch::new(COLUMNS, rows).insert_into(db, "links").await?;
     names::attach_tags(db, links).await
 }

@@ -1,18 +1,25 @@
-//! Making and reading links.
+//! Making, finding, changing and deleting links.
 
 mod codes;
 mod create;
+mod delete;
 mod draft;
+mod edit;
 mod guests;
+mod history;
 mod idempotency;
 mod insert;
+mod list;
 mod names;
 mod qr;
 mod read;
+mod search;
 mod stored;
+mod tags;
 
 pub(crate) use create::CreateQueue;
-pub use create::{Created, Creation, check_bulk_size};
+pub use create::{Created, Creation};
+pub(crate) use guests::adopt_guest_links;
 pub use guests::new_guest_token;
 pub use qr::{QrFormat, QrImage};
 pub use read::LinkRef;

@@ -1,7 +1,7 @@
 use hopline_domain::{
     Problem, ProblemCode,
     accounts::Permission,
-    links::{Link, code},
+    links::{Link, MAX_SELECTED_LINKS, code},
 };
 
 use super::stored::StoredLink;
@@ -30,9 +30,31 @@ impl Hopline {
         Ok(self.stored_link(self.db.read(), workspace_id, name).await?.into_link(&self.site))
     }
 
+    pub async fn links_named(&self, actor: &Actor, codes: &[String]) -> Result<Vec<Link>> {
+        let links = self.stored_links(self.db.read(), actor.require(Permission::Read)?.workspace_id, codes).await?;
+        Ok(links.into_iter().map(|link| link.into_link(&self.site)).collect())
+    }
+
     pub(crate) async fn stored_link(&self, db: &impl Sql, workspace_id: i64, name: LinkRef<'_>) -> Result<StoredLink> {
         let id = self.link_id(db, workspace_id, name).await?;
         Ok(StoredLink::load(db, &[id]).await?.pop().ok_or_else(no_such_link)?)
+    }
+
+    /// The links that these codes name, each once. Fails if any is not the workspace's.
+    pub(super) async fn stored_links(
+        &self,
+        db: &impl Sql,
+        workspace_id: i64,
+        codes: &[String],
+    ) -> Result<Vec<StoredLink>> {
+        if !(1..=MAX_SELECTED_LINKS).contains(&codes.len()) {
+            return Err(Problem::invalid("codes", format!("Select from 1 to {MAX_SELECTED_LINKS} links.")).into());
+        }
+        let mut ids = Vec::new();
+        for code in codes {
+            ids.push(self.link_id(db, workspace_id, code.as_str().into()).await?);
+        }
+        StoredLink::load(db, &ids).await
     }
 
     /// Another workspace's link looks the same as none.

@@ -1,16 +1,21 @@
 //! A link as the database holds it.
 
 use hopline_domain::links::{Link, Site};
-use sea_orm::{ConnectionTrait, FromQueryResult};
+use sea_orm::{ConnectionTrait, FromQueryResult, Value};
 use serde::Serialize;
 use siphasher::sip::SipHasher13;
 
+use super::{BASE_DOMAIN, names::Ids};
 use crate::{
     Result,
     clock::timestamp,
     db::Batch,
     redirects::{Code, Target},
 };
+
+pub(super) const COLUMNS: &str =
+    "id, workspace_id, domain_id, code, is_custom, destination, title, reference, campaign_id,
+    forward_query, is_archived, expires_at, has_default_expiry, fingerprint, created_by, created_at";
 
 /// Everything an owner sets on a link, apart from its codes.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -44,8 +49,19 @@ pub(crate) struct StoredLink {
 }
 
 impl StoredLink {
+    /// The code that is shown, then the others.
+    pub fn codes(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.code).chain(&self.aliases).map(String::as_str)
+    }
+
     pub fn expires_at(&self) -> Option<i64> {
         self.settings.expires_at.or(self.default_expiry)
+    }
+
+    pub fn set_expiry(&mut self, expires_at: Option<i64>) {
+        if expires_at != self.expires_at() {
+            (self.settings.expires_at, self.default_expiry) = (expires_at, None);
+        }
     }
 
     /// What `reuse` finds a link by. `None` for one that is never handed out twice.
@@ -91,6 +107,29 @@ impl StoredLink {
             archived: self.settings.is_archived,
             click_count: self.clicks,
         }
+    }
+
+    /// The values of [`COLUMNS`].
+    pub fn row(&self, campaigns: &Ids, fingerprint: Option<i64>) -> [Value; 16] {
+        let settings = &self.settings;
+        [
+            self.id.into(),
+            self.workspace_id.into(),
+            BASE_DOMAIN.into(),
+            self.code.as_str().into(),
+            self.is_custom.into(),
+            settings.destination.as_str().into(),
+            settings.title.clone().into(),
+            settings.reference.clone().into(),
+            settings.campaign.clone().map(|name| campaigns[&(self.workspace_id, name)]).into(),
+            settings.forward_query.into(),
+            settings.is_archived.into(),
+            self.expires_at().into(),
+            self.default_expiry.is_some().into(),
+            fingerprint.into(),
+            self.created_by.into(),
+            self.created_at.into(),
+        ]
     }
 
     /// The links that exist among `ids`, in that order.

@@ -28,7 +28,8 @@ pub(crate) struct Directory {
     unknown: Cache<FamilyKey, Miss>,
     last_new_code: AtomicI64,
     changes: Mutex<Changes>,
-    pub(super) loads: Batcher<FamilyKey, Option<Arc<Family>>>,
+    pub(super) shared_loads: Batcher<FamilyKey, Option<Arc<Family>>>,
+    pub(super) stored_loads: Batcher<FamilyKey, Option<Arc<Family>>>,
 }
 
 #[derive(Clone)]
@@ -67,7 +68,8 @@ impl Directory {
             unknown: Cache::new(UNKNOWN_CODES),
             last_new_code: AtomicI64::new(0),
             changes: Mutex::new(Changes { slots: vec![0; CHANGE_SLOTS], all: 0, hasher: RandomState::default() }),
-            loads: Batcher::new(2),
+            shared_loads: Batcher::new(2),
+            stored_loads: Batcher::new(2),
         }
     }
 

@@ -7,7 +7,7 @@ use redis::AsyncCommands;
 
 use super::{Code, Family, FamilyKey, Target};
 use crate::{
-    Hopline, Result,
+    Error, Hopline, Result,
     clock::DAY,
     db::Batch,
     redis_store::{BULK_DEADLINE, COMMAND_DEADLINE, LOOKUP_DEADLINE, Redis},
@@ -16,32 +16,35 @@ use crate::{
 pub(crate) const SHARED_ENTRY_LIFETIME: i64 = DAY;
 /// Part of each Redis key. Raise it when [`Family`] changes shape.
 const SHARED_FORMAT: u32 = 1;
-const DATABASE_DEADLINE: Duration = Duration::from_secs(1);
+const DATABASE_DEADLINE: Duration = Duration::from_secs(2);
 
 type Families = HashMap<FamilyKey, Arc<Family>>;
 type Row = (i64, String, String, bool, Option<i64>, Option<String>, Option<i64>, Option<bool>);
 
 impl Hopline {
     pub(super) async fn load_family(self: &Arc<Self>, key: FamilyKey) -> Result<Option<Arc<Family>>> {
+        // Two queues, so that what Redis has never waits behind a database that is away.
+        if self.redis.is_some() {
+            let hopline = self.clone();
+            let shared = self.directory.shared_loads.submit(key.clone(), move |keys| hopline.clone().load_shared(keys));
+            if let Some(family) = shared.await? {
+                return Ok(Some(family));
+            }
+        }
         let hopline = self.clone();
-        let load = self.directory.loads.submit(key, move |keys| hopline.clone().load_families(keys));
-        let late = sea_orm::DbErr::ConnectionAcquire(sea_orm::ConnAcquireErr::Timeout);
-        tokio::time::timeout(DATABASE_DEADLINE, load).await.map_err(|_| late)?
+        let stored = self.directory.stored_loads.submit(key, move |keys| hopline.clone().load_stored(keys));
+        tokio::time::timeout(DATABASE_DEADLINE, stored).await.map_err(|_| Error::database_is_away())?
     }
 
-    async fn load_families(self: Arc<Self>, keys: Vec<FamilyKey>) -> Result<Vec<Option<Arc<Family>>>> {
-        let mut wanted: HashSet<_> = keys.iter().collect();
-        let mut found = self.read_shared(wanted.iter().copied().collect()).await;
-        wanted.retain(|key| !found.contains_key(key));
-
-        let position = self.feed.position();
-        let stored = self.read_stored(&wanted, position).await?;
-        for key in wanted.iter().filter(|key| !stored.contains_key(key)) {
+    async fn load_stored(self: Arc<Self>, keys: Vec<FamilyKey>) -> Result<Vec<Option<Arc<Family>>>> {
+        let (wanted, position) = (keys.iter().collect(), self.feed.position());
+        let found = self.db.unless_down(self.read_stored(&wanted, position)).await??;
+        for key in wanted.iter().filter(|key| !found.contains_key(key)) {
             self.directory.note_unknown(key, position, self.clock.now());
         }
-        self.warm(stored.clone().into_iter().collect());
-        found.extend(stored);
-        Ok(keys.iter().map(|key| found.get(key).cloned()).collect())
+        let answers = keys.iter().map(|key| found.get(key).cloned()).collect();
+        self.warm(found.into_iter().collect());
+        Ok(answers)
     }
 
     async fn read_stored(&self, keys: &HashSet<&FamilyKey>, position: i64) -> Result<Families> {
@@ -64,18 +67,20 @@ impl Hopline {
         Ok(codes.into_iter().map(|(key, codes)| (key, Arc::new(Family { position, codes: codes.into() }))).collect())
     }
 
-    async fn read_shared(&self, keys: Vec<&FamilyKey>) -> Families {
-        let Some(redis) = &self.redis else { return Families::default() };
-        let mut get = redis::cmd("MGET");
-        keys.iter().fold(&mut get, |get, key| get.arg(shared_key(redis, key)));
-        let entries =
-            redis.attempt(LOOKUP_DEADLINE, |mut redis| async move { get.query_async(&mut redis).await }).await;
-        let entries: Vec<Option<Vec<u8>>> = entries.unwrap_or_default();
+    async fn load_shared(self: Arc<Self>, keys: Vec<FamilyKey>) -> Result<Vec<Option<Arc<Family>>>> {
+        let mut entries: Vec<Option<Vec<u8>>> = Vec::new();
+        if let Some(redis) = &self.redis {
+            let mut get = redis::cmd("MGET");
+            keys.iter().fold(&mut get, |get, key| get.arg(shared_key(redis, key)));
+            let get = |mut redis| async move { get.query_async(&mut redis).await };
+            entries = redis.attempt(LOOKUP_DEADLINE, get).await.unwrap_or_default();
+        }
+        entries.resize(keys.len(), None);
         let current = |(key, entry): (&FamilyKey, Option<Vec<u8>>)| {
             let family = Arc::new(postcard::from_bytes(&entry?).ok()?);
-            self.directory.admit(key, &family).then(|| (key.clone(), family))
+            self.directory.admit(key, &family).then_some(family)
         };
-        keys.into_iter().zip(entries).filter_map(current).collect()
+        Ok(keys.iter().zip(entries).map(current).collect())
     }
 
     /// Caches families here at once, and in Redis shortly.

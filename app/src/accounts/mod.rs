@@ -1,0 +1,19 @@
+//! The pages by which someone gets in.
+
+mod register;
+mod reset;
+mod sign_in;
+
+pub use register::{join_page, setup_page, sign_up_page};
+pub use reset::{forgot_page, reset_page};
+use serde::Deserialize;
+pub use sign_in::{SignOut, sign_in_page};
+
+const NEW_PASSWORD_HINT: &str = "At least 8 characters.";
+
+/// The query of a one-time link.
+#[derive(Deserialize)]
+pub struct Ticket {
+    #[serde(default)]
+    token: String,
+}

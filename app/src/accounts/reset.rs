@@ -1,0 +1,67 @@
+use axum::extract::Query;
+use leptos::{prelude::*, server_fn::ServerFn};
+
+use super::{NEW_PASSWORD_HINT, Ticket};
+use crate::{
+    failure::Failure,
+    ui::{Field, Form, Panel},
+    web::{Caller, Done, PageResult, caller},
+};
+
+pub async fn forgot_page(caller: Caller) -> PageResult {
+    let way = match caller.hopline.sends_mail() {
+        true => || {
+            view! {
+                <Form action=MailResetLink::PATH>
+                    <Field name="email" label="E-mail address" kind="email" autocomplete="username" required=true autofocus=true />
+                    <button class="button primary">"Send a reset link"</button>
+                </Form>
+            }
+            .into_any()
+        },
+        false => || {
+            view! {
+                <p>"This instance sends no mail, so ask an admin for a reset link. If you run it yourself:"</p>
+                <pre>"hopline user reset-link EMAIL"</pre>
+            }
+            .into_any()
+        },
+    };
+    caller.page("Reset your password", || {
+        view! {
+            <Panel title="Reset your password">
+                {way()}
+                <p class="asides"><a href="/app/sign-in">"Back to signing in"</a></p>
+            </Panel>
+        }
+    })
+}
+
+pub async fn reset_page(caller: Caller, Query(Ticket { token }): Query<Ticket>) -> PageResult {
+    caller.hopline.check_reset_link(&token).await?;
+    caller.page("Choose a password", || {
+        view! {
+            <Panel title="Choose a password" lead="This signs you out everywhere else.">
+                <Form action=ResetPassword::PATH>
+                    <input type="hidden" name="token" value=token />
+                    <Field name="password" label="New password" kind="password" autocomplete="new-password" hint=NEW_PASSWORD_HINT required=true autofocus=true />
+                    <button class="button primary">"Save and sign in"</button>
+                </Form>
+            </Panel>
+        }
+    })
+}
+
+#[server(prefix = "/app/do", endpoint = "mail-reset-link")]
+async fn mail_reset_link(email: String) -> Result<Done, Failure> {
+    let caller = caller();
+    caller.hopline.mail_reset_link(&caller.browser.visitor, &email).await?;
+    Ok(Done::go("/app/sign-in").saying("If that address has an account, a reset link is on its way."))
+}
+
+#[server(prefix = "/app/do", endpoint = "reset-password")]
+async fn reset_password(token: String, password: String) -> Result<Done, Failure> {
+    let caller = caller();
+    caller.hopline.reset_password(&caller.browser, &token, &password).await?;
+    Ok(Done::go("/app/links").saying("Your password is saved."))
+}

@@ -1,0 +1,246 @@
+//! The link list. Without JavaScript it is two plain forms; hydrated, it searches as you type.
+
+use std::time::Duration;
+
+use hopline_domain::{
+    format::counted,
+    links::{LinkQuery, Sort},
+};
+use leptos::{ev::MouseEvent, html::Input, prelude::*, server_fn::codec::Json, task::spawn_local};
+use serde::{Deserialize, Serialize};
+use wasm_bindgen::JsValue;
+
+use super::{LinkRow, Rows, row::refresh_figures};
+use crate::{
+    failure::Failure,
+    ui::{
+        browser::{poll, use_hydrated},
+        choices, hidden, icons, options,
+    },
+};
+
+const TYPING_PAUSE: Duration = Duration::from_millis(120);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Found {
+    rows: Vec<LinkRow>,
+    next_cursor: Option<String>,
+}
+
+#[server(prefix = "/app/do", endpoint = "find-links", input = Json)]
+pub async fn find_links(query: LinkQuery) -> Result<Found, Failure> {
+    find(&crate::web::caller(), &query).await
+}
+
+#[cfg(feature = "ssr")]
+pub(super) async fn find(caller: &crate::web::Caller, query: &LinkQuery) -> Result<Found, Failure> {
+    let page = caller.hopline.list_links(&caller.actor, query).await?;
+    Ok(Found { rows: LinkRow::all(caller, page.items), next_cursor: page.next_cursor })
+}
+
+pub(super) fn list_path(query: &LinkQuery) -> String {
+    let query = serde_html_form::to_string(query).unwrap_or_default();
+    format!("/app/links{}{query}", if query.is_empty() { "" } else { "?" })
+}
+
+#[derive(Clone, Copy)]
+struct State {
+    query: RwSignal<LinkQuery>,
+    rows: RwSignal<Vec<LinkRow>>,
+    next_cursor: RwSignal<Option<String>>,
+    selected: RwSignal<Vec<String>>,
+    problem: RwSignal<Option<String>>,
+}
+
+impl State {
+    fn filter(self, change: impl FnOnce(&mut LinkQuery)) {
+        self.query.update(|query| {
+            change(query);
+            query.cursor = None;
+        });
+        let asked = self.query.get_untracked();
+        let load = async move {
+            let found = self.load(&asked, asked.clone()).await?;
+            window().history().ok()?.replace_state_with_url(&JsValue::NULL, "", Some(&list_path(&asked))).ok()?;
+            self.selected.set(Vec::new());
+            self.rows.set(found);
+            Some(())
+        };
+        set_timeout(move || spawn_local(async { _ = load.await }), TYPING_PAUSE);
+    }
+
+    fn show_more(self, event: MouseEvent) {
+        event.prevent_default();
+        let (asked, more) = (self.query.get_untracked(), self.next_page());
+        spawn_local(async move {
+            if let Some(mut found) = self.load(&asked, more).await {
+                // Sorted by clicks, a link may have moved since the page before.
+                self.rows.update(|rows| {
+                    found.retain(|new| rows.iter().all(|row| row.code != new.code));
+                    rows.append(&mut found);
+                });
+            }
+        });
+    }
+
+    /// `None` if it failed, or if the filters have moved on from `asked`.
+    async fn load(self, asked: &LinkQuery, page: LinkQuery) -> Option<Vec<LinkRow>> {
+        let is_wanted = || self.query.with_untracked(|query| query == asked).then_some(());
+        is_wanted()?;
+        let found = find_links(page).await;
+        is_wanted()?;
+        self.problem.set(found.as_ref().err().map(|failure| failure.0.detail.clone()));
+        let Found { rows, next_cursor } = found.ok()?;
+        self.next_cursor.set(next_cursor);
+        Some(rows)
+    }
+
+    fn next_page(self) -> LinkQuery {
+        LinkQuery { cursor: self.next_cursor.get(), ..self.query.get() }
+    }
+}
+
+/// `actions` are the hidden fields of the form that acts on selected links, for those who may.
+#[island]
+pub fn LinkList(
+    query: LinkQuery,
+    found: Found,
+    tags: Vec<String>,
+    actions: Option<Vec<(String, String)>>,
+) -> impl IntoView {
+    let state = State {
+        query: RwSignal::new(query),
+        rows: RwSignal::new(found.rows),
+        next_cursor: RwSignal::new(found.next_cursor),
+        selected: RwSignal::default(),
+        problem: RwSignal::default(),
+    };
+    poll(Duration::from_secs(2), move || async move {
+        if let Ok(fresh) = find_links(state.query.get_untracked()).await {
+            state.rows.update(|rows| refresh_figures(rows, fresh.rows));
+        }
+    });
+    let may_edit = actions.is_some();
+    let more = move || {
+        let link = || view! { <a class="button more" href=list_path(&state.next_page()) on:click=move |event| state.show_more(event)>"Show more"</a> };
+        state.next_cursor.with(Option::is_some).then(link)
+    };
+    view! {
+        <div class="link-list">
+            <Filters state tags />
+            {move || state.problem.get().map(|problem| view! { <p class="banner bad" role="alert">{problem}</p> })}
+            <form method="post" action=move || list_path(&state.query.get()) hidden=move || state.rows.with(Vec::is_empty)>
+                <Rows rows=state.rows selected=may_edit.then_some(state.selected) />
+                {actions.map(|fields| view! { <Actions state fields /> })}
+            </form>
+            {move || state.rows.with(Vec::is_empty).then(|| empty(&state.query.get(), may_edit))}
+            {more}
+        </div>
+    }
+}
+
+#[component]
+fn Filters(state: State, tags: Vec<String>) -> impl IntoView {
+    let (query, is_hydrated) = (state.query.get_untracked(), use_hydrated());
+    let chosen = |event| Some(event_target_value(&event)).filter(|value| !value.is_empty());
+    let sorts = options(&[("newest", "Newest"), ("oldest", "Oldest"), ("clicks", "Most clicked")]);
+    let shelves = options(&[("", "Active"), ("true", "Archived")]);
+    let mut tag_options = options(&[("", "All tags")]);
+    tag_options.extend(tags.into_iter().map(|tag| (tag.clone(), tag)));
+
+    let search = NodeRef::<Input>::new();
+    let search_for =
+        move |words: String| state.filter(|query| query.search = Some(words).filter(|words| !words.is_empty()));
+    // Words may have been typed before the page was hydrated.
+    Effect::new(move || {
+        let typed = search.get().map(|input| input.value()).unwrap_or_default();
+        if typed != state.query.get_untracked().search.unwrap_or_default() {
+            search_for(typed);
+        }
+    });
+    view! {
+        <form class="filters" role="search" action="/app/links" on:submit=|event| event.prevent_default()>
+            <label class="control search">
+                {icons::SEARCH.view()}
+                <input
+                    id="search"
+                    type="search"
+                    name="search"
+                    value=query.search
+                    placeholder="Search links"
+                    aria-label="Search links"
+                    autocomplete="off"
+                    node_ref=search
+                    on:input=move |event| search_for(event_target_value(&event))
+                />
+            </label>
+            <select name="tag" aria-label="Tag" on:change=move |event| state.filter(|query| query.tag = chosen(event))>
+                {choices(tag_options, query.tag.as_deref())}
+            </select>
+            <select name="archived" aria-label="Show" on:change=move |event| state.filter(|query| query.archived = chosen(event).map(|_| true))>
+                {choices(shelves, query.archived.filter(|archived| *archived).map(|_| "true"))}
+            </select>
+            <select name="sort" aria-label="Sort" on:change=move |event| state.filter(|query| query.sort = chosen(event).and_then(|name| name.parse().ok()))>
+                {choices(sorts, Some(query.sort.unwrap_or(Sort::Newest).into()))}
+            </select>
+            {query.campaign.map(|name| view! {
+                <input type="hidden" name="campaign" value=name.clone() />
+                <a class="button" href="/app/links">{format!("Campaign: {name} ×")}</a>
+            })}
+            <button class="icon-button apply" class:waiting=is_hydrated aria-label="Apply">{icons::CHECK.view()}</button>
+        </form>
+    }
+}
+
+/// The stylesheet shows this bar while any row is ticked.
+#[component]
+fn Actions(state: State, fields: Vec<(String, String)>) -> impl IntoView {
+    let is_hydrated = use_hydrated();
+    let count = move || state.selected.with(Vec::len);
+    let is_archive = move || state.query.with(|query| query.archived == Some(true));
+    let select_all =
+        move |_| state.selected.set(state.rows.with(|rows| rows.iter().map(|row| row.code.clone()).collect()));
+    let choosing = move || {
+        view! {
+            <b>{format!("{} selected", counted(count() as i64, "link"))}</b>
+            <button type="button" class="button small quiet" on:click=select_all>"All"</button>
+            <button type="button" class="button small quiet" data-escape on:click=move |_| state.selected.set(Vec::new())>"None"</button>
+        }
+    };
+    view! {
+        <div class="actions card" role="group" aria-label="Selected links">
+            {hidden(fields)}
+            {move || is_hydrated.get().then(choosing)}
+            <div class="control"><input name="tags" placeholder="Tags" aria-label="Tags to add or remove" autocomplete="off" /></div>
+            <button class="button small" name="action" value="tag">"Add"</button>
+            <button class="button small" name="action" value="untag">"Remove"</button>
+            <button class="button small apart" name="action" value=move || if is_archive() { "unarchive" } else { "archive" }>
+                {move || if is_archive() { "Restore" } else { "Archive" }}
+            </button>
+            <button class="button small" name="action" value="expire">"Expire"</button>
+            <button class="button small danger" name="action" value="delete">"Delete"</button>
+        </div>
+    }
+}
+
+fn empty(query: &LinkQuery, may_edit: bool) -> AnyView {
+    let is_filtered = *query != LinkQuery { sort: query.sort, ..LinkQuery::default() };
+    let (title, text, step) = match (is_filtered, may_edit) {
+        (true, _) => ("No links match", "Try fewer words, or other filters.", Some(("/app/links", "Show all links"))),
+        (false, true) => (
+            "No links yet",
+            "Make one, or paste a URL anywhere on this page.",
+            Some(("/app/new", "Make your first link")),
+        ),
+        (false, false) => ("No links yet", "They will show here once an editor makes some.", None),
+    };
+    view! {
+        <section class="empty card">
+            {icons::LINK.view()}
+            <h2>{title}</h2>
+            <p>{text}</p>
+            {step.map(|(href, label)| view! { <a class="button" href=href>{label}</a> })}
+        </section>
+    }
+    .into_any()
+}

@@ -1,0 +1,34 @@
+use axum::response::{IntoResponse, Redirect};
+use hopline_domain::{ProblemCode, accounts::Permission, links::LinkQuery};
+use hopline_service::Actor;
+use leptos::{prelude::*, server_fn::ServerFn};
+
+use super::{
+    ActOnLinks,
+    list::{LinkList, find},
+};
+use crate::{
+    ui::icons,
+    web::{Caller, PageResult, hidden_fields},
+};
+
+pub async fn list_page(caller: Caller) -> PageResult {
+    if matches!(caller.actor, Actor::User(_)) {
+        return Ok(Redirect::to("/app/workspaces/new").into_response());
+    }
+    let query: LinkQuery = serde_html_form::from_str(caller.uri.query().unwrap_or_default())
+        .map_err(|_| ProblemCode::InvalidRequest.because("This address does not describe a list of links."))?;
+    let found = find(&caller, &query).await.map_err(|failure| failure.0)?;
+    let tags = caller.hopline.tags(&caller.actor).await?;
+    let actions = caller.actor.may(Permission::EditLinks).then(|| hidden_fields(&caller, ActOnLinks::PATH));
+    let may_create = caller.actor.may(Permission::CreateLinks);
+    caller.page("Links", || {
+        view! {
+            <div class="page-head">
+                <h1>"Links"</h1>
+                {may_create.then(|| view! { <a class="button primary" href="/app/new">{icons::PLUS.view()} "New link"</a> })}
+            </div>
+            <LinkList query found tags actions />
+        }
+    })
+}

@@ -1,0 +1,25 @@
+//! Listing, making, changing and deleting links.
+
+#[cfg(feature = "ssr")]
+mod actions;
+#[cfg(feature = "ssr")]
+mod detail;
+#[cfg(feature = "ssr")]
+mod editor;
+mod list;
+#[cfg(feature = "ssr")]
+mod list_page;
+mod row;
+
+pub use row::{LinkRow, Rows};
+#[cfg(feature = "ssr")]
+pub use {
+    actions::{ActOnLinks, delete_page},
+    detail::{Made, link_page, qr_code},
+    editor::new_page,
+    list_page::list_page,
+};
+
+pub fn link_path(code: &str) -> String {
+    format!("/app/links/{}", hopline_domain::links::code::as_segment(code))
+}

@@ -1,0 +1,119 @@
+//! A link as one line of a list.
+
+use hopline_domain::{format::counted, links::code::as_segment};
+use leptos::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::link_path;
+use crate::ui::{CopyButton, icons};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LinkRow {
+    pub code: String,
+    label: String,
+    short_url: String,
+    /// Cut to what a row can show.
+    destination: String,
+    title: Option<String>,
+    tags: Vec<String>,
+    is_expired: bool,
+    age: String,
+    /// The viewer is a member, so the link has a page.
+    has_page: bool,
+    clicks: i64,
+}
+
+#[cfg(feature = "ssr")]
+impl LinkRow {
+    pub fn all(caller: &crate::web::Caller, links: Vec<hopline_domain::links::Link>) -> Vec<Self> {
+        let now = caller.hopline.clock.timestamp();
+        let row = |link: hopline_domain::links::Link| Self {
+            label: link.label(),
+            destination: link.long_url.trim_start_matches("https://").chars().take(160).collect(),
+            title: link.title.map(|title| title.chars().take(120).collect()),
+            is_expired: link.expires_at.is_some_and(|expiry| expiry <= now),
+            age: caller.when(link.created_at.as_millisecond()),
+            has_page: caller.actor.member().is_ok(),
+            code: link.short_code,
+            short_url: link.short_url,
+            tags: link.tags,
+            clicks: link.click_count,
+        };
+        links.into_iter().map(row).collect()
+    }
+}
+
+/// With `selected`, each row has a checkbox. A row is drawn once; only its figures follow `rows`.
+#[component]
+pub fn Rows(rows: RwSignal<Vec<LinkRow>>, selected: Option<RwSignal<Vec<String>>>) -> impl IntoView {
+    let row = move |row: LinkRow| {
+        let code = StoredValue::new(row.code.clone());
+        let current = move || {
+            rows.with(|rows| code.with_value(|code| rows.iter().find(|row| row.code == *code).map(|row| row.clicks)))
+        };
+        let clicks = Memo::new(move |_| current().unwrap_or_default());
+        let name = match row.has_page {
+            true => view! { <a href=link_path(&row.code)>{row.label.clone()}</a> }.into_any(),
+            false => view! { <a href=row.short_url.clone() target="_blank" rel="noreferrer">{row.label.clone()}</a> }
+                .into_any(),
+        };
+        let tag = |name: String| view! { <a class="chip" href=format!("/app/links?tag={}", as_segment(&name))>{name.clone()}</a> };
+        view! {
+            <li>
+                {selected.map(|selected| checkbox(code, &row.label, selected))}
+                <div class="link-main">
+                    <div class="link-name">
+                        {name}
+                        <CopyButton text=row.short_url />
+                        {row.is_expired.then(|| view! { <b class="chip bad">"Expired"</b> })}
+                        {row.title.map(|title| view! { <span class="link-title">{title}</span> })}
+                    </div>
+                    <p class="link-destination">{icons::ARROW.view()} <span>{row.destination}</span></p>
+                </div>
+                <div class="link-tags">{row.tags.into_iter().take(4).map(tag).collect_view()}</div>
+                <span class="link-age note">{row.age}</span>
+                <span class="clicks">{icons::CLICKS.view()} {move || counted(clicks.get(), "click")}</span>
+            </li>
+        }
+    };
+    view! { <ul class="link-rows"><For each=move || rows.get() key=|row| row.code.clone() children=row /></ul> }
+}
+
+fn checkbox(code: StoredValue<String>, label: &str, selected: RwSignal<Vec<String>>) -> AnyView {
+    let input = NodeRef::<leptos::html::Input>::new();
+    let note = move |is_checked: bool| {
+        selected.update(|codes| {
+            codes.retain(|other| code.with_value(|code| code != other));
+            codes.extend(is_checked.then(|| code.get_value()));
+        });
+    };
+    // It may have been ticked before the page was hydrated.
+    Effect::new(move |was_hydrated: Option<()>| {
+        let is_selected = selected.with(|codes| code.with_value(|code| codes.contains(code)));
+        match (input.get_untracked(), was_hydrated) {
+            (Some(input), None) if input.checked() => note(true),
+            (Some(input), _) => input.set_checked(is_selected),
+            (None, _) => {}
+        }
+    });
+    view! {
+        <input
+            type="checkbox"
+            name="codes[]"
+            value=code.get_value()
+            aria-label=format!("Select {label}")
+            node_ref=input
+            on:change=move |event| note(event_target_checked(&event))
+        />
+    }
+    .into_any()
+}
+
+/// Puts fresh figures into the rows that are on show, without moving any.
+pub fn refresh_figures(rows: &mut [LinkRow], fresh: Vec<LinkRow>) {
+    for fresh in fresh {
+        if let Some(row) = rows.iter_mut().find(|row| row.code == fresh.code) {
+            *row = fresh;
+        }
+    }
+}

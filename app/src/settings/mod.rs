@@ -1,0 +1,61 @@
+//! The settings of a workspace, an account and the instance.
+
+mod account;
+mod admin;
+mod keys;
+mod members;
+mod tags;
+mod workspace;
+
+pub use account::account_page;
+pub use admin::admin_page;
+pub use keys::keys_page;
+use leptos::prelude::*;
+pub use members::members_page;
+pub use tags::tags_page;
+pub use workspace::{SwitchWorkspace, new_workspace_page, workspace_page};
+
+use crate::{
+    ui::{options, tab},
+    web::{Caller, PageResult},
+};
+
+impl Caller {
+    fn settings_page<V: IntoView + 'static>(&self, title: &'static str, content: impl FnOnce() -> V) -> PageResult {
+        let in_workspace = self.actor.member().is_ok();
+        let pages = [
+            ("Workspace", "/app/settings/workspace", in_workspace),
+            ("Members", "/app/settings/members", in_workspace),
+            ("Tags", "/app/settings/tags", in_workspace),
+            ("API keys", "/app/settings/keys", in_workspace),
+            ("Account", "/app/settings/account", true),
+            ("Admin", "/app/settings/admin", self.actor.admin().is_ok()),
+        ];
+        self.page(title, || {
+            let tabs =
+                pages.into_iter().filter(|(.., is_shown)| *is_shown).map(|(label, path, _)| tab(label, path, &[path]));
+            view! {
+                <div class="settings">
+                    <nav aria-label="Settings">{tabs.collect_view()}</nav>
+                    <div><h1>{title}</h1> {content()}</div>
+                </div>
+            }
+        })
+    }
+}
+
+#[component]
+fn Section(title: &'static str, #[prop(into)] lead: String, children: Children) -> impl IntoView {
+    view! {
+        <section class="card section">
+            <header><h2>{title}</h2> <p class="note">{lead}</p></header>
+            {children()}
+        </section>
+    }
+}
+
+/// One line of a list of things that can be changed or ended.
+#[component]
+fn Entry(name: String, detail: String, children: Children) -> impl IntoView {
+    view! { <li><div><b>{name}</b> <p class="note">{detail}</p></div> {children()}</li> }
+}

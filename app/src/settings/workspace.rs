@@ -1,0 +1,86 @@
+use hopline_domain::{Problem, accounts::Permission};
+use leptos::{prelude::*, server_fn::ServerFn};
+
+use super::Section;
+use crate::{
+    failure::Failure,
+    ui::{Field, Form, Panel},
+    web::{Caller, Done, PageResult, caller},
+};
+
+pub async fn workspace_page(caller: Caller) -> PageResult {
+    let member = caller.actor.member()?.clone();
+    let is_owner = caller.actor.may(Permission::ManageWorkspace);
+    let lead =
+        if is_owner { "Links, tags and keys belong to the workspace." } else { "Only an owner can change these." };
+    let days = member.default_expiry_days.map(|days| days.to_string());
+    caller.settings_page("Workspace", || {
+        view! {
+            <Section title="General" lead>
+                <Form action=UpdateWorkspace::PATH>
+                    <fieldset class="fields" disabled=!is_owner>
+                        <Field name="name" label="Name" value=Some(member.workspace_name) required=true />
+                        <Field name="default_expiry_days" label="New links expire after" kind="number" value=days hint="In days. Left blank, they last for ever." />
+                    </fieldset>
+                    {is_owner.then(|| view! { <div class="buttons"><button class="button primary">"Save"</button></div> })}
+                </Form>
+            </Section>
+            {is_owner.then(|| view! {
+                <Section title="Delete this workspace" lead="Every link in it stops working, and its clicks, tags and keys are deleted for good.">
+                    <Form action=DeleteWorkspace::PATH>
+                        <div class="fields"><Field name="confirmation" label="Type its name to confirm" required=true /></div>
+                        <div class="buttons"><button class="button danger">"Delete workspace"</button></div>
+                    </Form>
+                </Section>
+            })}
+        }
+    })
+}
+
+pub async fn new_workspace_page(caller: Caller) -> PageResult {
+    caller.actor.user()?;
+    let lead = match caller.workspaces.is_empty() {
+        true => "You are in no workspace. Ask someone for an invitation, or make your own.",
+        false => "It has its own links, members and keys.",
+    };
+    caller.page("New workspace", || {
+        view! {
+            <Panel title="New workspace" lead>
+                <Form action=CreateWorkspace::PATH>
+                    <Field name="name" label="Name" required=true autofocus=true />
+                    <button class="button primary">"Create workspace"</button>
+                </Form>
+            </Panel>
+        }
+    })
+}
+
+#[server(prefix = "/app/do", endpoint = "create-workspace")]
+async fn create_workspace(name: String) -> Result<Done, Failure> {
+    let Caller { hopline, actor, browser, .. } = caller();
+    hopline.switch_workspace(&actor, &browser, hopline.create_workspace(&actor, &name).await?).await?;
+    Ok(Done::go("/app/links").saying("Your workspace is ready."))
+}
+
+#[server(prefix = "/app/do", endpoint = "switch-workspace")]
+pub async fn switch_workspace(id: i64) -> Result<Done, Failure> {
+    let Caller { hopline, actor, browser, .. } = caller();
+    hopline.switch_workspace(&actor, &browser, id).await?;
+    Ok(Done::go("/app/links"))
+}
+
+#[server(prefix = "/app/do", endpoint = "update-workspace")]
+async fn update_workspace(name: String, #[server(default)] default_expiry_days: String) -> Result<Done, Failure> {
+    let Caller { hopline, actor, .. } = caller();
+    let days = (!default_expiry_days.is_empty()).then(|| default_expiry_days.parse()).transpose();
+    let days = days.map_err(|_| Problem::invalid("default_expiry_days", "Enter a whole number of days."))?;
+    hopline.update_workspace(&actor, Some(&name), Some(days)).await?;
+    Ok(Done::stay().saying("The workspace is saved."))
+}
+
+#[server(prefix = "/app/do", endpoint = "delete-workspace")]
+async fn delete_workspace(confirmation: String) -> Result<Done, Failure> {
+    let Caller { hopline, actor, .. } = caller();
+    hopline.delete_workspace(&actor, &confirmation).await?;
+    Ok(Done::go("/app/links").saying("The workspace is deleted."))
+}

@@ -1,0 +1,24 @@
+//! Parts of forms that pages and islands both draw.
+
+use leptos::prelude::*;
+
+pub fn hidden(fields: Vec<(String, String)>) -> AnyView {
+    fields
+        .into_iter()
+        .map(|(name, value)| view! { <input type="hidden" name=name value=value /> })
+        .collect_view()
+        .into_any()
+}
+
+/// The options of a `<select>`, from values and their labels.
+pub fn choices(options: Vec<(String, String)>, chosen: Option<&str>) -> AnyView {
+    let option = |(value, label): (String, String)| {
+        let selected = chosen == Some(&value);
+        view! { <option value=value selected=selected>{label}</option> }
+    };
+    options.into_iter().map(option).collect_view().into_any()
+}
+
+pub fn options(pairs: &[(&str, &str)]) -> Vec<(String, String)> {
+    pairs.iter().map(|(value, label)| (value.to_string(), label.to_string())).collect()
+}

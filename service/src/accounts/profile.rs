@@ -1,0 +1,68 @@
+//! What users change about their own account. Each asks for the password again.
+
+use std::sync::Arc;
+
+use hopline_domain::{ProblemCode, accounts::Email};
+use sea_orm::{ActiveModelTrait, ActiveValue::Set, EntityTrait};
+
+use super::{Actor, Browser, passwords, register::check_email_is_free, rows::user};
+use crate::{
+    Hopline, Result,
+    db::{Sql, sql},
+    feed::Change,
+};
+
+impl Hopline {
+    /// Ends the user's other sessions.
+    pub async fn change_password(&self, actor: &Actor, browser: &Browser, current: &str, new: &str) -> Result<()> {
+        let user = self.confirm_password(actor.user()?, current).await?;
+        let password_hash = passwords::hash_new(new).await?;
+        let change = self.begin_change(0).await?;
+        let user = replace_password(&change, user.id, password_hash).await?;
+        self.commit(change).await?;
+        self.start_session(browser, &user, actor.member().ok().map(|member| member.workspace_id)).await
+    }
+
+    pub async fn change_email(&self, actor: &Actor, password: &str, email: &str) -> Result<()> {
+        let user = self.confirm_password(actor.user()?, password).await?;
+        let email = Email::parse(email)?;
+        let change = self.begin_access_change().await?;
+        check_email_is_free(&change.db, &email).await?;
+        user::ActiveModel { email: Set(email.as_str().to_owned()), ..user.clone().into() }.update(&change.db).await?;
+        // A reset link in the old mailbox must not open the account.
+        change.db.run(sql!("DELETE FROM tickets WHERE user_id = $1", user.id)).await?;
+        self.commit(change).await
+    }
+
+    /// Also deletes each workspace that has no other member, with its links and clicks.
+    pub async fn delete_account(self: &Arc<Self>, actor: &Actor, password: &str) -> Result<()> {
+        let user = self.confirm_password(actor.user()?, password).await?;
+        let change = self.begin_access_change().await?;
+        let select = "SELECT workspaces.id, workspaces.name,
+                (SELECT count(*) FROM members WHERE workspace_id = workspaces.id AND user_id <> $1),
+                (SELECT count(*) FROM members WHERE workspace_id = workspaces.id AND user_id <> $1 AND role = 'owner')
+            FROM members JOIN workspaces ON workspaces.id = members.workspace_id WHERE members.user_id = $1";
+        for (id, name, others, other_owners) in change.db.all::<(i64, String, i64, i64)>(sql!(select, user.id)).await? {
+            if others == 0 {
+                self.discard_workspace(&change, id).await?;
+            } else if other_owners == 0 {
+                let why =
+                    format!("You are the only owner of “{name}”. Make another member an owner, or delete it, first.");
+                return Err(ProblemCode::Conflict.because(why).into());
+            }
+        }
+        user::Entity::delete_by_id(user.id).exec(&change.db).await?;
+        self.commit_discard(change).await
+    }
+}
+
+/// Nothing that the old password, or its loss, gave access to outlives it.
+pub(super) async fn replace_password(change: &Change, user_id: i64, password_hash: String) -> Result<user::Model> {
+    let replace = "UPDATE users SET password_hash = $1, password_version = password_version + 1 WHERE id = $2";
+    change.db.run(sql!(replace, password_hash, user_id)).await?;
+    for table in ["sessions", "tickets"] {
+        change.db.run(sql!(format!("DELETE FROM {table} WHERE user_id = $1"), user_id)).await?;
+    }
+    let user = user::Entity::find_by_id(user_id).one(&change.db).await?;
+    Ok(user.ok_or_else(|| ProblemCode::Gone.because("This account was deleted."))?)
+}

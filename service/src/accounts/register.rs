@@ -1,0 +1,188 @@
+//! The ways an account comes to exist.
+
+use hopline_domain::{
+    Problem, ProblemCode,
+    accounts::{Email, Role},
+};
+use sea_orm::{ActiveModelTrait, ActiveValue::Set, ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
+
+use super::{Actor, Browser, Member, User, Via, Visitor, passwords, rows::user, tickets::Purpose};
+use crate::{
+    Hopline, Result,
+    clock::{DAY, HOUR},
+    db::{Sql, sql},
+    feed::Change,
+    limits::Rule,
+    links::adopt_guest_links,
+    workspaces,
+};
+
+const SIGN_UPS_AN_HOUR: u32 = 10;
+
+/// What lets a visitor make an account.
+#[derive(Clone, Copy)]
+pub enum Admission<'a> {
+    SignUp,
+    /// The token of the link that makes the first admin.
+    Setup(&'a str),
+    Invitation(&'a str),
+}
+
+impl Hopline {
+    pub fn may_sign_up(&self, visitor: &Visitor) -> bool {
+        self.settings.sign_up || visitor.is_local
+    }
+
+    /// A link that makes the first admin, for as long as there is none.
+    pub async fn setup_link(&self) -> Result<Option<String>> {
+        if has_admin(self.db.read()).await? {
+            return Ok(None);
+        }
+        self.issue_ticket(Purpose::Setup, DAY, Default::default()).await.map(Some)
+    }
+
+    pub async fn check_admission(&self, visitor: &Visitor, admission: Admission<'_>) -> Result<()> {
+        match admission {
+            Admission::SignUp if self.may_sign_up(visitor) => Ok(()),
+            Admission::SignUp => {
+                Err(ProblemCode::Forbidden.because("Sign-up is closed here. Ask for an invitation.").into())
+            }
+            Admission::Setup(token) => self.find_ticket(self.db.read(), Purpose::Setup, token).await.map(drop),
+            Admission::Invitation(token) => self.find_ticket(self.db.read(), Purpose::Join, token).await.map(drop),
+        }
+    }
+
+    /// Makes an account and signs the browser in. The links it made before become the account's.
+    pub async fn register(
+        &self,
+        browser: &Browser,
+        admission: Admission<'_>,
+        email: &str,
+        password: &str,
+    ) -> Result<()> {
+        self.check_admission(&browser.visitor, admission).await?;
+        let email = Email::parse(email)?;
+        hopline_domain::accounts::check_new_password(password)?;
+        let subject = format!("sign-up:{}", self.limiter.address(browser.visitor.address));
+        if !matches!(admission, Admission::Setup(_)) {
+            self.spend(&[Rule { subject, limit: SIGN_UPS_AN_HOUR, length: HOUR }], 1, "sign-ups").await?;
+        }
+        let password_hash = passwords::hash_new(password).await?;
+
+        let mut change = self.begin_change(0).await?;
+        let is_admin = matches!(admission, Admission::Setup(_));
+        if let Admission::Setup(token) = admission {
+            self.redeem_ticket(&change, Purpose::Setup, token).await?;
+        }
+        let user = self.insert_user(&change, &email, Some(password_hash), is_admin).await?;
+        let adopted = adopt_guest_links(&mut change, &browser.visitor, user.id).await?;
+        // An invitation opens one workspace, not the whole instance.
+        if adopted.is_some() || !matches!(admission, Admission::Invitation(_)) {
+            self.give_workspace(&change, &user, adopted, !is_admin).await?;
+        }
+        let joined = match admission {
+            Admission::Invitation(token) => Some(self.join_by_ticket(&change, user.id, token).await?),
+            _ => None,
+        };
+        self.commit(change).await?;
+        self.start_session(browser, &user, joined).await
+    }
+
+    /// Makes an account with a workspace of its own. Without a password, returns a link that sets one.
+    pub async fn create_user(
+        &self,
+        actor: &Actor,
+        email: &str,
+        password: Option<&str>,
+        is_admin: bool,
+    ) -> Result<Option<String>> {
+        actor.admin()?;
+        let email = Email::parse(email)?;
+        let password_hash = match password {
+            Some(password) => Some(passwords::hash_new(password).await?),
+            None => None,
+        };
+        let change = self.begin_change(0).await?;
+        let user = self.insert_user(&change, &email, password_hash, is_admin).await?;
+        self.give_workspace(&change, &user, None, false).await?;
+        self.commit(change).await?;
+        if password.is_some() { Ok(None) } else { self.reset_link(actor, email.as_str()).await.map(Some) }
+    }
+
+    /// Whoever can run the binary on the data administers the instance.
+    pub fn operator(&self) -> Actor {
+        Actor::User(User { id: 0, email: String::new(), is_admin: true, via: Via::CommandLine })
+    }
+
+    /// The operator may also act as any user, in that user's first workspace. Where there is only one, they need no name.
+    pub async fn operator_as(&self, email: Option<&str>) -> Result<Actor> {
+        let email = match email {
+            Some(email) => Email::parse(email)?.as_str().to_owned(),
+            None => match &self.db.read().all::<String>(sql!("SELECT email FROM users LIMIT 2")).await?[..] {
+                [only] => only.clone(),
+                [] => {
+                    return Err(ProblemCode::NotFound
+                        .because("There is no account yet. Make one with `hopline user create EMAIL`.")
+                        .into());
+                }
+                _ => return Err(Problem::invalid("user", "There are several accounts. Name one with --user.").into()),
+            },
+        };
+        let member =
+            Member::find(self.db.read(), Via::CommandLine, sql!("WHERE users.email = $1 ORDER BY members.id", &email))
+                .await?;
+        let missing = || ProblemCode::NotFound.because(format!("{email} has no account, or no workspace."));
+        Ok(Actor::Member(member.ok_or_else(missing)?))
+    }
+
+    async fn insert_user(
+        &self,
+        change: &Change,
+        email: &Email,
+        password_hash: Option<String>,
+        is_admin: bool,
+    ) -> Result<user::Model> {
+        check_email_is_free(&change.db, email).await?;
+        if is_admin {
+            change.db.run(sql!("DELETE FROM tickets WHERE purpose = $1", <&str>::from(Purpose::Setup))).await?;
+        }
+        let user = user::ActiveModel {
+            email: Set(email.as_str().to_owned()),
+            password_hash: Set(password_hash),
+            password_version: Set(0),
+            is_admin: Set(is_admin),
+            created_at: Set(self.clock.now()),
+            ..Default::default()
+        };
+        Ok(user.insert(&change.db).await?)
+    }
+
+    async fn give_workspace(
+        &self,
+        change: &Change,
+        user: &user::Model,
+        adopted: Option<i64>,
+        is_self_registered: bool,
+    ) -> Result<()> {
+        let name = format!("{:.40}'s workspace", user.email.split('@').next().unwrap_or_default());
+        let workspace_id = workspaces::save_new(change, adopted, name, is_self_registered, self.clock.now()).await?;
+        workspaces::add_member(change, workspace_id, user.id, Role::Owner, self.clock.now()).await
+    }
+}
+
+pub(super) async fn user_by_email(db: &impl ConnectionTrait, email: &Email) -> Result<Option<user::Model>> {
+    Ok(user::Entity::find().filter(user::Column::Email.eq(email.as_str())).one(db).await?)
+}
+
+pub(super) async fn check_email_is_free(db: &impl ConnectionTrait, email: &Email) -> Result<()> {
+    match user_by_email(db, email).await? {
+        Some(_) => {
+            Err(ProblemCode::Conflict.because(format!("{} already has an account.", email.as_str())).on("email").into())
+        }
+        None => Ok(()),
+    }
+}
+
+async fn has_admin(db: &impl Sql) -> Result<bool> {
+    Ok(db.optional::<i64>(sql!("SELECT id FROM users WHERE is_admin LIMIT 1")).await?.is_some())
+}

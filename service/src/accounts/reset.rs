@@ -1,0 +1,89 @@
+//! Getting back into an account without its password.
+
+use std::sync::Arc;
+
+use hopline_domain::{ProblemCode, accounts::Email};
+use sea_orm::ActiveValue::Set;
+
+use super::{
+    Actor, Browser, Visitor, passwords, profile::replace_password, register::user_by_email, rows::ticket,
+    tickets::Purpose,
+};
+use crate::{
+    Hopline, Result,
+    clock::{DAY, HOUR},
+    limits::Rule,
+};
+
+const REQUESTS_FROM_AN_ADDRESS: u32 = 10;
+const MAILS_TO_AN_ACCOUNT: u32 = 3;
+
+impl Hopline {
+    pub fn sends_mail(&self) -> bool {
+        self.mailer.is_some()
+    }
+
+    /// Answers the same, and as soon, whether or not the address has an account.
+    pub async fn mail_reset_link(self: &Arc<Self>, visitor: &Visitor, email: &str) -> Result<()> {
+        if !self.sends_mail() {
+            return Err(ProblemCode::Forbidden
+                .because("This instance sends no mail. Ask an admin for a reset link.")
+                .into());
+        }
+        let email = Email::parse(email)?;
+        let rule = |subject: String, limit| Rule { subject: format!("reset:{subject}"), limit, length: HOUR };
+        let rules = [
+            rule(self.limiter.address(visitor.address), REQUESTS_FROM_AN_ADDRESS),
+            rule(self.limiter.pseudonym(email.as_str().as_bytes()), MAILS_TO_AN_ACCOUNT),
+        ];
+        self.spend(&rules, 1, "reset requests").await?;
+        let hopline = self.clone();
+        tokio::spawn(async move {
+            if let Err(cause) = hopline.send_reset_mail(&email).await {
+                tracing::error!("cannot mail a password reset: {cause}");
+            }
+        });
+        Ok(())
+    }
+
+    /// For an admin to hand over.
+    pub async fn reset_link(&self, actor: &Actor, email: &str) -> Result<String> {
+        actor.admin()?;
+        let email = Email::parse(email)?;
+        let missing = || ProblemCode::NotFound.because(format!("{} has no account.", email.as_str())).on("email");
+        Ok(self.issue_reset(&email, DAY).await?.ok_or_else(missing)?)
+    }
+
+    pub async fn check_reset_link(&self, token: &str) -> Result<()> {
+        self.find_ticket(self.db.read(), Purpose::Reset, token).await.map(drop)
+    }
+
+    /// Sets the password, ends every session, and signs this browser in.
+    pub async fn reset_password(&self, browser: &Browser, token: &str, password: &str) -> Result<()> {
+        self.check_reset_link(token).await?;
+        let password_hash = passwords::hash_new(password).await?;
+        let change = self.begin_change(0).await?;
+        let ticket = self.redeem_ticket(&change, Purpose::Reset, token).await?;
+        let user = replace_password(&change, ticket.user_id.unwrap_or_default(), password_hash).await?;
+        self.commit(change).await?;
+        self.start_session(browser, &user, None).await
+    }
+
+    async fn send_reset_mail(&self, email: &Email) -> Result<()> {
+        let Some((link, mailer)) = self.issue_reset(email, HOUR).await?.zip(self.mailer.as_ref()) else {
+            return Ok(());
+        };
+        let text = format!(
+            "To choose a new password for {}, open this link within an hour:\n\n{link}\n\n\
+            If you did not ask for this, ignore it. Your password stays as it is.\n",
+            self.site.authority()
+        );
+        mailer.send(email.as_str(), "Reset your Hopline password", text).await
+    }
+
+    async fn issue_reset(&self, email: &Email, lifetime: i64) -> Result<Option<String>> {
+        let Some(user) = user_by_email(self.db.read(), email).await? else { return Ok(None) };
+        let about = ticket::ActiveModel { user_id: Set(Some(user.id)), ..Default::default() };
+        self.issue_ticket(Purpose::Reset, lifetime, about).await.map(Some)
+    }
+}

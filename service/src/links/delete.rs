@@ -1,0 +1,66 @@
+//! Deleting links. Their codes stay as tombstones, and their clicks are left for the sweep.
+
+use hopline_domain::accounts::Permission;
+
+use super::{LinkRef, codes::Codes, stored::StoredLink};
+use crate::{
+    Actor, Hopline, Result,
+    clock::MINUTE,
+    db::{Batch, Sql, sql},
+    feed::Change,
+};
+
+const LINKS_A_TURN: i64 = 1000;
+/// A create that was admitted just before its workspace was deleted may land after.
+const WORKSPACE_WATCHED_FOR: i64 = 2 * MINUTE;
+
+impl Hopline {
+    pub async fn delete_link(&self, actor: &Actor, name: LinkRef<'_>) -> Result<()> {
+        let workspace_id = actor.require(Permission::EditLinks)?.workspace_id;
+        let change = self.begin_change(0).await?;
+        let link = self.stored_link(&change.db, workspace_id, name).await?;
+        self.commit_deletion(change, &[link]).await
+    }
+
+    pub(super) async fn commit_deletion(&self, mut change: Change, links: &[StoredLink]) -> Result<()> {
+        let mut codes = Codes::default();
+        codes.read(&change.db, links.iter().flat_map(StoredLink::codes).collect()).await?;
+        links.iter().flat_map(StoredLink::codes).for_each(|code| codes.release(code));
+        codes.save(&mut change).await?;
+        let ids: Vec<_> = links.iter().map(|link| link.id).collect();
+        for (table, column) in [
+            ("links", "id"),
+            ("aliases", "link_id"),
+            ("link_tags", "link_id"),
+            ("link_history", "link_id"),
+            ("link_search", "rowid"),
+        ] {
+            Batch::of_ids(&ids)
+                .run(&change.db, &format!("DELETE FROM {table} WHERE {column} IN (SELECT id FROM batch)"))
+                .await?;
+        }
+        Batch::of_ids(&ids).insert_into(&change.db, "discarded_links").await?;
+        self.commit(change).await?;
+        // One turn now, so that figures are right at once unless the links were very busy.
+        if let Err(cause) = self.sweep_clicks().await {
+            tracing::warn!("deleted links' clicks will be removed later: {cause}");
+        }
+        Ok(())
+    }
+
+    /// Deletes the links of deleted workspaces, a few at a time so that other writers get their turns.
+    pub(crate) async fn sweep_workspaces(&self) -> Result<()> {
+        for (id, at) in self.db.read().all::<(i64, i64)>(sql!("SELECT id, at FROM discarded_workspaces")).await? {
+            let some_links = || sql!("SELECT id FROM links WHERE workspace_id = $1 LIMIT $2", id, LINKS_A_TURN);
+            while let ids @ [_, ..] = &self.db.read().all::<i64>(some_links()).await?[..] {
+                let change = self.begin_change(0).await?;
+                let links = StoredLink::load(&change.db, ids).await?;
+                self.commit_deletion(change, &links).await?;
+            }
+            if self.clock.now() - at > WORKSPACE_WATCHED_FOR {
+                self.db.write().run(sql!("DELETE FROM discarded_workspaces WHERE id = $1", id)).await?;
+            }
+        }
+        Ok(())
+    }
+}

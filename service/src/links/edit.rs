@@ -1,0 +1,152 @@
+//! Changing links, one by a patch or many by an action. Both end in the same save.
+
+use hopline_domain::{
+    Problem,
+    accounts::Permission,
+    links::{
+        BulkAction, Destination, Link, LinkPatch, MAX_ALIASES, MAX_NAME_CHARS, MAX_REFERENCE_CHARS, MAX_TITLE_CHARS,
+        Reach, ShortCode, parse_tags,
+    },
+    text,
+};
+
+use super::{
+    LinkRef,
+    codes::Codes,
+    history, names, search,
+    stored::{COLUMNS, StoredLink},
+};
+use crate::{Actor, Hopline, Member, Result, db::Batch, feed::Change, redirects::FamilyKey};
+
+impl Hopline {
+    pub async fn edit_link(&self, actor: &Actor, name: LinkRef<'_>, patch: LinkPatch) -> Result<Link> {
+        let member = actor.require(Permission::EditLinks)?;
+        let mut change = self.begin_change(0).await?;
+        let before = self.stored_link(&change.db, member.workspace_id, name).await?;
+        let mut link = before.clone();
+        self.patch_settings(&mut link, &patch)?;
+        patch_codes(&mut change, &mut link, patch).await?;
+        self.save_edits(change, member, &[before], vec![link.clone()]).await?;
+        Ok(link.into_link(&self.site))
+    }
+
+    /// Acts on every link or on none, and returns how many there were. `tags` are for tagging and untagging.
+    pub async fn act_on_links(
+        &self,
+        actor: &Actor,
+        codes: &[String],
+        action: BulkAction,
+        tags: &[String],
+    ) -> Result<usize> {
+        let member = actor.require(Permission::EditLinks)?;
+        let tags = parse_tags(tags)?;
+        if tags.is_empty() && matches!(action, BulkAction::Tag | BulkAction::Untag) {
+            return Err(Problem::invalid("tags", "Name at least one tag.").into());
+        }
+        let change = self.begin_change(0).await?;
+        let before = self.stored_links(&change.db, member.workspace_id, codes).await?;
+        let (mut after, now) = (before.clone(), self.clock.now());
+        for link in &mut after {
+            match action {
+                BulkAction::Tag => link.settings.tags = parse_tags(&[&link.settings.tags[..], &tags].concat())?,
+                BulkAction::Untag => link.settings.tags.retain(|tag| !tags.contains(tag)),
+                BulkAction::Archive | BulkAction::Unarchive => {
+                    link.settings.is_archived = action == BulkAction::Archive
+                }
+                BulkAction::Expire => link.set_expiry(Some(link.expires_at().map_or(now, |expiry| expiry.min(now)))),
+                BulkAction::Delete => return self.commit_deletion(change, &before).await.map(|()| before.len()),
+            }
+        }
+        self.save_edits(change, member, &before, after).await?;
+        Ok(before.len())
+    }
+
+    fn patch_settings(&self, link: &mut StoredLink, patch: &LinkPatch) -> Result<(), Problem> {
+        let settings = &mut link.settings;
+        if let Some(long_url) = &patch.long_url {
+            settings.destination = Destination::parse(long_url, Reach::Anywhere, &self.site)?.into();
+        }
+        for (field, given, max_chars, setting) in [
+            ("title", &patch.title, MAX_TITLE_CHARS, &mut settings.title),
+            ("reference", &patch.reference, MAX_REFERENCE_CHARS, &mut settings.reference),
+            ("campaign", &patch.campaign, MAX_NAME_CHARS, &mut settings.campaign),
+        ] {
+            if let Some(given) = given {
+                *setting = text::optional_line(field, given.as_deref(), max_chars)?;
+            }
+        }
+        if let Some(tags) = &patch.tags {
+            settings.tags = parse_tags(tags.as_deref().unwrap_or_default())?;
+        }
+        settings.forward_query = patch.forward_query.map_or(settings.forward_query, |given| given.unwrap_or(true));
+        settings.is_archived = patch.archived.map_or(settings.is_archived, |given| given.unwrap_or(false));
+        if let Some(expires_at) = patch.expires_at {
+            link.set_expiry(expires_at.map(|time| time.as_millisecond()));
+        }
+        Ok(())
+    }
+
+    async fn save_edits(
+        &self,
+        mut change: Change,
+        member: &Member,
+        before: &[StoredLink],
+        after: Vec<StoredLink>,
+    ) -> Result<()> {
+        let changed = before.iter().zip(after).map(|(before, after)| (history::changes(before, &after), after));
+        let (changes, links): (Vec<_>, Vec<_>) = changed.filter(|(changes, _)| !changes.is_empty()).unzip();
+        let (db, ids) = (&change.db, links.iter().map(|link| link.id).collect::<Vec<_>>());
+
+        let campaigns = names::campaign_ids(db, &links).await?;
+        let rows: Vec<_> = links.iter().map(|link| link.row(&campaigns, link.fingerprint())).collect();
+        let assignments: Vec<_> =
+            COLUMNS.split(',').skip(1).map(str::trim).map(|name| format!("{name} = batch.{name}")).collect();
+        let update = format!("UPDATE links SET {} FROM batch WHERE links.id = batch.id", assignments.join(", "));
+        Batch::new(COLUMNS, rows).run(db, &update).await?;
+        for table in ["link_tags", "aliases"] {
+            Batch::of_ids(&ids)
+                .run(db, &format!("DELETE FROM {table} WHERE link_id IN (SELECT id FROM batch)"))
+                .await?;
+        }
+        names::attach_tags(db, &links).await?;
+        let aliases = links.iter().flat_map(|link| link.aliases.iter().map(|code| [link.id.into(), code.into()]));
+        Batch::new("link_id, code", aliases.collect::<Vec<_>>()).insert_into(db, "aliases").await?;
+        search::reindex(db, &links).await?;
+        history::record(db, member, self.clock.now(), ids.into_iter().zip(changes).collect()).await?;
+
+        change.outdated.families.extend(links.iter().flat_map(StoredLink::codes).map(FamilyKey::of));
+        self.commit(change).await
+    }
+}
+
+async fn patch_codes(change: &mut Change, link: &mut StoredLink, patch: LinkPatch) -> Result<()> {
+    let held: Vec<_> = link.codes().map(str::to_owned).collect();
+    // A code that the link has already is taken as it is.
+    let parse =
+        |code: String| if held.contains(&code) { Ok(code) } else { ShortCode::parse_alias(&code).map(String::from) };
+    let too_many = || Problem::invalid("aliases", format!("A link can have at most {MAX_ALIASES} further codes."));
+    if let Some(aliases) = patch.aliases.map(Option::unwrap_or_default) {
+        let aliases = Some(aliases).filter(|aliases| aliases.len() <= MAX_ALIASES).ok_or_else(too_many)?;
+        link.aliases =
+            aliases.into_iter().map(parse).collect::<Result<_, _>>().map_err(|problem| problem.on("aliases"))?;
+    }
+    if let Some(code) = patch.custom_alias {
+        link.aliases.push(std::mem::replace(&mut link.code, parse(code)?));
+    }
+    link.aliases.retain(|alias| *alias != link.code);
+    link.aliases.sort_unstable();
+    link.aliases.dedup();
+    if link.aliases.len() > MAX_ALIASES {
+        return Err(too_many().into());
+    }
+
+    let mut codes = Codes::default();
+    codes.read(&change.db, link.codes().chain(held.iter().map(String::as_str)).collect()).await?;
+    for code in link.codes().filter(|code| !held.iter().any(|held| held == code)) {
+        let field = if code == link.code { "custom_alias" } else { "aliases" };
+        codes.claim(code, true, link.workspace_id, link.id).map_err(|problem| problem.on(field))?;
+    }
+    held.iter().filter(|held| !link.codes().any(|code| code == *held)).for_each(|code| codes.release(code));
+    link.is_custom = codes.is_custom(&link.code);
+    codes.save(change).await
+}
