@@ -2,7 +2,7 @@ SHELL := /bin/bash
 # Where scripts/setup puts a toolchain, if the machine's own cannot build for wasm.
 export PATH := $(CURDIR)/.tools/rust/bin:$(PATH)
 
-.PHONY: run test lint bench docs
+.PHONY: run test lint bench demo docs
 
 run:
 	scripts/setup rust
@@ -28,6 +28,11 @@ bench:
 	scripts/setup rust stores bench
 	cargo build --locked --release
 	target/release/hopline-bench $(PARTS)
+
+demo:
+	scripts/setup rust
+	cargo build --locked --release
+	exec target/release/hopline demo
 
 docs:
 	UPDATE_DOCS=1 cargo test --locked --test it reference

@@ -28,17 +28,20 @@ export async function signIn(page, email, password = PASSWORD) {
 
 export const test = base.extend({
   settings: [{}, { option: true }],
+  command: ["serve", { option: true }],
 
   /** A new instance for each test. */
-  hopline: async ({ settings }, use) => {
+  hopline: async ({ settings, command }, use) => {
     const folder = mkdtempSync(join(tmpdir(), "hopline-"));
     const env = { HOPLINE_DATA_DIR: folder, HOPLINE_LISTEN: "127.0.0.1:0", ...settings };
-    const server = spawn(binary, [], { env });
+    const server = spawn(binary, [command], { env });
     let log = "";
-    server.stderr.on("data", (text) => {
-      log += text;
-    });
-    await expect.poll(() => log).toMatch(/listening on \S+\n/);
+    for (const output of [server.stdout, server.stderr]) {
+      output.on("data", (text) => {
+        log += text;
+      });
+    }
+    await expect.poll(() => log, { timeout: 90_000 }).toMatch(/listening on \S+\n/);
     const port = log.match(/listening on \S+:(\d+)/)[1];
     const run = (words, input) => execFileSync(binary, words, { env, input, stdio: "pipe" }).toString().trim();
     await use({ port, origin: `http://localhost:${port}`, log: () => log, run });

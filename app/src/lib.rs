@@ -10,6 +10,7 @@ mod home;
 mod links;
 #[cfg(feature = "ssr")]
 mod settings;
+mod stats;
 mod ui;
 #[cfg(feature = "ssr")]
 mod web;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Figure, Options,
-    rig::{Stores, Subject},
+    rig::{self, Stores, Subject},
 };
 
 const SIZES: [usize; 2] = [10_000, 1_000_000];
@@ -35,7 +35,7 @@ fn timings(options: &Options, stores: &Stores, size: usize) -> Result<Vec<(&'sta
 
     let time = |query: &dyn Fn(usize) -> String| {
         let mut random = SmallRng::seed_from_u64(1);
-        subject.time((0..REQUESTS).map(|_| format!("/api/v1/urls?{}", query(random.random_range(0..size)))))
+        rig::time(&subject.api, (0..REQUESTS).map(|_| format!("/api/v1/urls?{}", query(random.random_range(0..size)))))
     };
     Ok(vec![
         ("First page", time(&|_| String::new())),

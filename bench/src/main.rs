@@ -1,5 +1,6 @@
 //! Prints the table in `docs/performance.md`, which also gives the method.
 
+mod analytics;
 mod creates;
 mod listing;
 mod load;
@@ -34,6 +35,7 @@ enum Part {
     Redirects,
     Creates,
     Listing,
+    Analytics,
 }
 
 /// One figure on one stack.
@@ -52,6 +54,7 @@ fn main() -> Result<()> {
             match part {
                 Part::Redirects => redirects::measure(&options, &stores),
                 Part::Listing => listing::measure(&options, &stores),
+                Part::Analytics => analytics::measure(&options, &stores),
                 Part::Creates => creates::measure(&options, &stores),
             }
         };

@@ -1,6 +1,10 @@
-use std::time::Instant;
+use std::{
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result, ensure};
+use hopline_testkit::Client;
 use serde_json::json;
 
 use crate::{
@@ -38,6 +42,7 @@ pub fn measure(options: &Options, stores: &Stores) -> Result<Vec<Figure>> {
         ),
         Figure::new("Redirects, every visitor new (× nginx)", rate(&crowd, |round| round.hopline.rate()), ""),
         Figure::new("Clicks stored, every visitor new (× nginx)", rate(&crowd, |round| round.stored_rate), ""),
+        live(options, stores)?,
     ])
 }
 
@@ -48,12 +53,76 @@ fn round(options: &Options, stores: &Stores, is_crowd: bool) -> Result<Round> {
     let load = Load::visits(&subject.list(&codes)?, is_crowd);
     let nginx = load.run(&Nginx::start()?.origin, options.seconds)?;
 
-    let start = Instant::now();
-    let hopline = load.run(&subject.api.origin, options.seconds)?;
-    subject.wait_until_stored();
-    let seconds = start.elapsed().as_secs_f64();
+    let (browser, is_over, start) = (subject.browser()?, AtomicBool::new(false), Instant::now());
+    let (hopline, seconds) = std::thread::scope(|scope| {
+        scope.spawn(|| keep_dashboard_open(&browser, &is_over));
+        let hopline = load.run(&subject.api.origin, options.seconds);
+        subject.wait_until_stored();
+        is_over.store(true, Relaxed);
+        (hopline, start.elapsed().as_secs_f64())
+    });
+    let hopline = hopline?;
     let stored = subject.api.get("/api/v1/stats").json()["human_clicks"].as_f64().context("no totals")?;
     // wrk leaves one request on each connection unread.
     ensure!((0.0..=64.0).contains(&(stored - hopline.requests)), "{} answered but {stored} stored", hopline.requests);
     Ok(Round { nginx, hopline, stored_rate: stored / seconds })
+}
+
+/// Asks for a fresh board every second, as an open page does. Returns when it saw each number of clicks.
+fn keep_dashboard_open(browser: &Client, is_over: &AtomicBool) -> Vec<(Instant, u64)> {
+    let (mut seen, mut version) = (Vec::new(), json!(null));
+    while !is_over.load(Relaxed) {
+        let start = Instant::now();
+        let board = browser
+            .post("/app/do/load-board", json!({"source": {"Workspace": 1}, "query": "", "seen": version}))
+            .expect(200)
+            .json();
+        if let Some(clicks) = board["headlines"][0]["value"].as_u64() {
+            seen.push((Instant::now(), clicks));
+            version = board["version"].clone();
+        }
+        std::thread::sleep(Duration::from_secs(1).saturating_sub(start.elapsed()));
+    }
+    seen
+}
+
+/// The longest that any click took to show in any of a hundred dashboards, at 2,000 clicks a second.
+fn live(options: &Options, stores: &Stores) -> Result<Figure> {
+    let subject = Subject::start(options, stores, &[]);
+    let codes = subject.add_links(0..1000, |n| json!({"long_url": format!("https://example.com/{n}")}))?;
+    let (browser, is_over) = (subject.browser()?, AtomicBool::new(false));
+    let (mut answered, mut longest) = (Vec::new(), Duration::ZERO);
+    std::thread::scope(|scope| {
+        let open = |number: u64| {
+            std::thread::sleep(Duration::from_millis(number % 2 * 20));
+            scope.spawn(|| keep_dashboard_open(&browser, &is_over))
+        };
+        let dashboards: Vec<_> = (0..100).map(open).collect();
+        let start = Instant::now();
+        for number in 0..options.seconds * 2000 {
+            std::thread::sleep((Duration::from_micros(500) * number).saturating_sub(start.elapsed()));
+            subject.api.get(&format!("/{}", codes[number as usize % codes.len()])).expect(302);
+            answered.push(Instant::now());
+        }
+        let is_on_pace = start.elapsed().as_secs_f64() < f64::from(options.seconds) * 1.05;
+        std::thread::sleep(Duration::from_secs(3));
+        is_over.store(true, Relaxed);
+        ensure!(is_on_pace, "the clicks fell behind 2,000 a second");
+        for seen in dashboards.into_iter().map(|dashboard| dashboard.join().unwrap_or_default()) {
+            ensure!(
+                seen.last().is_some_and(|(_, clicks)| *clicks == answered.len() as u64),
+                "a dashboard never showed every click"
+            );
+            // The click that waited longest for a board is the first that the board before lacked.
+            let waits = seen
+                .windows(2)
+                .filter_map(|pair| Some(pair[1].0.saturating_duration_since(*answered.get(pair[0].1 as usize)?)));
+            longest = longest.max(waits.max().unwrap_or_default());
+        }
+        Ok(Figure::new(
+            "Longest wait for a click to show, 100 dashboards, 2,000 clicks/s",
+            format!("{:.1} s", longest.as_secs_f64()),
+            "2 s or less",
+        ))
+    })
 }

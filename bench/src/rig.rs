@@ -9,6 +9,7 @@ use tempfile::TempDir;
 
 use crate::Options;
 
+const EMAIL: &str = "bench@example.com";
 const SERVER_CORE: Option<u8> = Some(0);
 
 pub struct Stores(Option<(Postgres, Redis)>);
@@ -32,7 +33,7 @@ impl Subject {
         let stack = stores.0.as_ref().map(|(postgres, redis)| Stack::of(postgres, redis)).unwrap_or_default();
         let mut instance = Instance::new(&options.binary, &stack);
         instance.core = SERVER_CORE;
-        let key = instance.new_key("bench@example.com");
+        let key = instance.new_key(EMAIL);
         let node = instance.serve(&[&["--rate-limits=off"], flags].concat());
         Self { api: node.client.with_key(&key), _node: node, key, instance }
     }
@@ -57,13 +58,14 @@ impl Subject {
         Ok(path)
     }
 
-    /// The median milliseconds of requests for these paths, one after another.
-    pub fn time(&self, paths: impl Iterator<Item = String>) -> f64 {
-        crate::median(paths.map(|path| {
-            let start = std::time::Instant::now();
-            self.api.get(&path).expect(200);
-            start.elapsed().as_secs_f64() * 1e3
-        }))
+    /// A browser that is signed in, and whose time zone is not UTC.
+    pub fn browser(&self) -> Result<Client> {
+        let link = self.instance.run(&["user", "reset-link", EMAIL]);
+        let (browser, token) = (Client::new(&self.api.origin), link.split_once("token=").context("no token")?.1);
+        browser
+            .submit("/app/reset", "reset-password", &[("token", token), ("password", "only for this run")])
+            .expect(303);
+        Ok(browser.with("Cookie", &format!("hopline_zone={}", crate::analytics::ZONE)))
     }
 
     pub fn wait_until_stored(&self) {
@@ -95,4 +97,13 @@ impl Nginx {
         eventually("nginx listens", || std::net::TcpStream::connect(("127.0.0.1", port)).ok());
         Ok(Self { origin: format!("http://127.0.0.1:{port}"), _process: process, _folder: folder })
     }
+}
+
+/// The median milliseconds of requests for these paths, one after another.
+pub fn time(client: &Client, paths: impl Iterator<Item = String>) -> f64 {
+    crate::median(paths.map(|path| {
+        let start = std::time::Instant::now();
+        client.get(&path).expect(200);
+        start.elapsed().as_secs_f64() * 1e3
+    }))
 }

@@ -9,7 +9,7 @@ pub mod problem;
 pub mod stats;
 pub mod text;
 
-pub use problem::{Problem, ProblemCode};
+pub use problem::{Allowance, Problem, ProblemCode};
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

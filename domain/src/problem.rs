@@ -19,6 +19,7 @@ pub enum ProblemCode {
     Gone,
     TooLarge,
     IdempotencyKeyReused,
+    DetailNotKept,
     RateLimited,
     Internal,
     Unavailable,
@@ -35,7 +36,7 @@ impl ProblemCode {
             Self::AliasTaken | Self::Conflict => 409,
             Self::Gone => 410,
             Self::TooLarge => 413,
-            Self::IdempotencyKeyReused => 422,
+            Self::IdempotencyKeyReused | Self::DetailNotKept => 422,
             Self::RateLimited => 429,
             Self::Internal => 500,
             Self::Unavailable => 503,
@@ -43,7 +44,7 @@ impl ProblemCode {
     }
 
     pub fn because(self, detail: impl Into<String>) -> Problem {
-        Problem { code: self, detail: detail.into(), field: None, retry_after: None }
+        Problem { code: self, detail: detail.into(), field: None, retry_after: None, allowance: None }
     }
 }
 
@@ -57,6 +58,16 @@ pub struct Problem {
     pub field: Option<String>,
     /// Seconds until the same request could succeed.
     pub retry_after: Option<u32>,
+    /// The state of the rate limit that refused it.
+    pub allowance: Option<Allowance>,
+}
+
+/// What is left of the tightest rate limit that applied.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Allowance {
+    pub limit: u32,
+    pub remaining: u32,
+    pub resets_in_seconds: u32,
 }
 
 impl Problem {

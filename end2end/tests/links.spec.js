@@ -79,7 +79,9 @@ test("an owner tags, archives with undo, and deletes a selection", async ({ page
   await expect(rows(page)).toHaveCount(7);
 
   await select(4);
-  await button(page, "Expire").click();
+  await page.getByText("Expire", { exact: true }).click();
+  await inspect("confirm");
+  await button(page, "Expire them now").click();
   await expect(rows(page).filter({ hasText: "Expired" })).toContainText("/link-4");
   await select(0, 4);
   await button(page, "Delete").click();

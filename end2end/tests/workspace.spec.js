@@ -34,7 +34,13 @@ test("an owner makes a second workspace and switches back", async ({ page, owner
   await expect(page.getByText("example.com/in-the-first")).toBeVisible();
 });
 
-test("a key is shown once, works, and stops when revoked", async ({ page, owner: _, hopline, inspect }) => {
+test("a key is shown once, works, and stops when revoked", async ({
+  page,
+  owner: _,
+  hopline,
+  inspect,
+  javaScriptEnabled,
+}) => {
   await page.goto("/app/settings/keys");
   await fill(page, { Name: "Reports" });
   await page.getByLabel("Scope").selectOption("Read only");
@@ -44,7 +50,8 @@ test("a key is shown once, works, and stops when revoked", async ({ page, owner:
   expect(await status()).toBe(200);
   await inspect("keys");
 
-  await page.goto("/app/settings/keys");
+  // Hydrated, a reload must not post the form again.
+  await (javaScriptEnabled ? page.reload() : page.goto("/app/settings/keys"));
   await expect(page.getByText(key)).toHaveCount(0);
   await button(page.getByRole("listitem").filter({ hasText: "Reports" }), "Revoke").click();
   await expect(page.getByRole("status")).toContainText("no longer works");

@@ -30,19 +30,26 @@ impl Hopline {
             |hopline| async move { hopline.db.look_out().await },
         );
         background.repeat(self, "follow changes", FEED_INTERVAL, |hopline| async move { hopline.follow_feed().await });
-        background.repeat(self, "tidy up", TIDY_INTERVAL, |hopline| async move { hopline.tidy().await });
-        background.repeat(self, "index links for search", CHORE_INTERVAL, |hopline| async move {
-            hopline.index_while_quiet().await
+        background.repeat(self, "tidy up", TIDY_INTERVAL, |hopline| off_thread(async move { hopline.tidy().await }));
+        background.repeat(self, "index links for search", CHORE_INTERVAL, |hopline| {
+            off_thread(async move { hopline.index_while_quiet().await })
         });
-        background.repeat(self, "remove deleted data", CHORE_INTERVAL, |hopline| async move { hopline.sweep().await });
+        background.repeat(self, "remove deleted data", CHORE_INTERVAL, Hopline::sweep);
         Ok(background)
     }
 
     /// Removes what deleted workspaces and links have left behind.
-    pub async fn sweep(&self) -> Result<()> {
-        self.sweep_workspaces().await?;
-        while self.sweep_clicks().await? {}
-        Ok(())
+    pub(crate) async fn sweep(self: Arc<Self>) -> Result<()> {
+        off_thread(async move {
+            self.sweep_workspaces().await?;
+            self.sweep_clicks().await
+        })
+        .await
+    }
+
+    /// Waits a moment for the sweep, so that figures are right at once unless the links were very busy.
+    pub(crate) async fn sweep_briefly(self: &Arc<Self>) {
+        let _ = tokio::time::timeout(Duration::from_millis(500), self.clone().sweep()).await;
     }
 
     /// Renews what must be at hand and deletes what is no longer needed. Safe on every node at once.
@@ -51,7 +58,9 @@ impl Hopline {
         self.forget_visitors().await?;
         self.forget_receipts().await?;
         self.forget_lapsed_access().await?;
-        self.prune_feed().await
+        self.prune_feed().await?;
+        self.close_past_days().await?;
+        self.forget_old_clicks().await
     }
 }
 

@@ -16,6 +16,7 @@ use crate::{
     redirects::Directory,
     redis_store::Redis,
     secret,
+    stats::LiveReports,
 };
 
 /// One process's view of an instance: its stores, its caches and, as methods, every use case.
@@ -32,6 +33,9 @@ pub struct Hopline {
     pub(crate) keys: KeyCache,
     pub(crate) limiter: Limiter,
     pub(crate) creates: CreateQueue,
+    pub(crate) live: LiveReports,
+    /// Held while deleted links' clicks are removed, which one task does as fast as two.
+    pub(crate) sweeping: tokio::sync::Mutex<()>,
     /// Only a serving process has a journal.
     pub(crate) recorder: OnceLock<Arc<Recorder>>,
 }
@@ -63,6 +67,8 @@ impl Hopline {
             keys: KeyCache::default(),
             limiter: Limiter::new(address_key),
             creates: CreateQueue::default(),
+            live: LiveReports::default(),
+            sweeping: Default::default(),
             recorder: OnceLock::new(),
             settings,
             site,

@@ -94,6 +94,14 @@ pub struct Settings {
     #[arg(long, env = "HOPLINE_LINKS_PER_MINUTE", default_value_t = 100_000, value_name = "N")]
     pub links_per_minute: u32,
 
+    /// Days that single clicks are kept. Totals and charts outlive them. Without it, they are kept for ever.
+    #[arg(long, env = "HOPLINE_KEEP_CLICKS_DAYS", value_name = "DAYS")]
+    pub keep_clicks_days: Option<u16>,
+
+    /// A MaxMind-format country or city database, to use instead of the built-in one. It is read at start.
+    #[arg(long, env = "HOPLINE_COUNTRY_FILE", value_name = "FILE")]
+    pub country_file: Option<PathBuf>,
+
     /// Megabytes of memory for cached links.
     #[arg(long, env = "HOPLINE_CACHE_MB", default_value_t = 128, value_parser = clap::value_parser!(u32).range(1..), value_name = "MB")]
     pub cache_mb: u32,

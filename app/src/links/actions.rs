@@ -1,10 +1,7 @@
 //! Acting on selected links. Archiving offers undo; deleting first says what will be lost.
 
-use hopline_domain::{
-    accounts::Permission,
-    format::counted,
-    links::{BulkAction, code::as_segment},
-};
+use axum::extract::Query;
+use hopline_domain::{accounts::Permission, format::counted, links::BulkAction};
 use leptos::{prelude::*, server_fn::ServerFn};
 
 use crate::{
@@ -30,7 +27,8 @@ pub async fn act_on_links(
         BulkAction::Expire => "expired",
         BulkAction::Delete => {
             actor.require(Permission::EditLinks)?;
-            return Ok(Done::go(delete_path(&codes)));
+            // The button posts to the page that asks first, which is then shown with the same fields.
+            return Ok(Done::show(String::new()));
         }
     };
     let count = hopline.act_on_links(&actor, &codes, action, &split_tags(&tags)).await?;
@@ -45,17 +43,15 @@ pub(super) fn split_tags(text: &str) -> Vec<String> {
     text.split(',').map(str::to_owned).collect()
 }
 
-pub(super) fn delete_path(codes: &[String]) -> String {
-    format!("/app/delete?{}", codes.iter().map(|code| format!("c={}", as_segment(code))).collect::<Vec<_>>().join("&"))
+#[derive(serde::Deserialize)]
+pub struct One {
+    code: Option<String>,
 }
 
-pub async fn delete_page(caller: Caller) -> PageResult {
+pub async fn delete_page(caller: Caller, Query(One { code }): Query<One>) -> PageResult {
     caller.actor.require(Permission::EditLinks)?;
-    let query = url::form_urlencoded::parse(caller.uri.query().unwrap_or_default().as_bytes());
-    let links = caller
-        .hopline
-        .links_named(&caller.actor, &query.map(|(_, code)| code.into_owned()).collect::<Vec<_>>())
-        .await?;
+    let codes = caller.submission.as_ref().map_or(Vec::from_iter(code), |submission| submission.all_typed("codes[]"));
+    let links = caller.hopline.links_named(&caller.actor, &codes).await?;
     let title = format!("Delete {}?", counted(links.len() as i64, "link"));
     let lead = format!(
         "{} and the history go too, for good. Visitors will be told that the link was removed. Nobody outside this workspace can take its code.",

@@ -14,8 +14,9 @@ use hopline_service::links::QrFormat;
 use leptos::{prelude::*, server_fn::ServerFn};
 use serde::Deserialize;
 
-use super::{ActOnLinks, actions::delete_path, editor::Editor};
+use super::{ActOnLinks, editor::Editor};
 use crate::{
+    stats::analytics_path,
     ui::{Act, Copy, icons},
     web::{Caller, PageResult, caller},
 };
@@ -51,7 +52,7 @@ fn Heading(link: Link) -> impl IntoView {
         let with = vec![("action", action.to_owned()), ("codes[]", link.short_code.clone())];
         view! {
             <Act action=ActOnLinks::PATH with class="button">{label}</Act>
-            <a class="button danger" href=delete_path(std::slice::from_ref(&link.short_code))>"Delete"</a>
+            <a class="button danger" href=format!("/app/delete?code={}", as_segment(&link.short_code))>"Delete"</a>
         }
     });
     view! {
@@ -63,7 +64,7 @@ fn Heading(link: Link) -> impl IntoView {
                 {link.archived.then(|| view! { <b class="chip">"Archived"</b> })}
             </h1>
             <div class="buttons">
-                <span class="button">{icons::CLICKS.view()} {counted(link.click_count, "click")}</span>
+                <a class="button" href=analytics_path("link", &link.short_code)>{icons::CLICKS.view()} {counted(link.click_count, "click")}</a>
                 {changes}
                 <Copy text=link.short_url />
             </div>

@@ -1,38 +1,19 @@
 //! The one form that makes a link or changes it.
 
 use axum::extract::Query;
-use hopline_domain::{
-    Problem,
-    accounts::Permission,
-    format::counted,
-    links::{Link, LinkPatch, NewLink, utm},
-};
-use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
+use hopline_domain::{accounts::Permission, format::counted, links::Link};
+use jiff::tz::TimeZone;
 use leptos::{prelude::*, server_fn::ServerFn};
-use serde::{Deserialize, Serialize};
 
-use super::{actions::split_tags, link_path};
+use super::{
+    link_form::{LinkForm, Start, UTM},
+    link_path,
+};
 use crate::{
     failure::Failure,
-    ui::{Checkbox, Field, Fold, Form},
+    ui::{Checkbox, Field, Fold, Form, Kept},
     web::{Caller, Done, PageResult, caller},
 };
-
-/// Each field's name in the form, its key in the destination, its label and an example.
-const UTM: [[&str; 4]; 5] = [
-    ["link[utm][0]", "utm_source", "Source", "newsletter"],
-    ["link[utm][1]", "utm_medium", "Medium", "email"],
-    ["link[utm][2]", "utm_campaign", "Campaign name", "spring-sale"],
-    ["link[utm][3]", "utm_term", "Term", "running shoes"],
-    ["link[utm][4]", "utm_content", "Content", "header-button"],
-];
-
-/// What the bookmarklet, or a paste, starts a link with.
-#[derive(Default, Deserialize)]
-pub struct Start {
-    url: Option<String>,
-    title: Option<String>,
-}
 
 pub async fn new_page(caller: Caller, Query(start): Query<Start>) -> PageResult {
     caller.actor.require(Permission::CreateLinks)?;
@@ -50,14 +31,13 @@ pub async fn new_page(caller: Caller, Query(start): Query<Start>) -> PageResult 
 pub fn Editor(link: Option<Link>, #[prop(optional)] start: Start) -> impl IntoView {
     let caller = caller();
     let (zone, is_new, may_edit) = (caller.zone(), link.is_none(), caller.actor.may(Permission::EditLinks));
-    let of = |field: fn(&Link) -> Option<String>| link.as_ref().and_then(field);
-    let long_url = of(|link| Some(link.long_url.clone())).or(start.url);
-    let utm = UTM.map(|[_, key, ..]| utm::read(long_url.as_deref().unwrap_or_default(), key));
-    let (code, title) = (of(|link| Some(link.short_code.clone())), of(|link| link.title.clone()).or(start.title));
-    let (tags, aliases) = (of(|link| Some(link.tags.join(", "))), of(|link| Some(link.aliases.join(" "))));
-    let (campaign, reference) = (of(|link| link.campaign.clone()), of(|link| link.reference.clone()));
-    let expires_at = link.as_ref().and_then(|link| link.expires_at).map(|time| local_text(time, &zone));
-    let forwards_query = link.as_ref().is_none_or(|link| link.forward_query);
+    let shown = link.as_ref().map_or_else(|| LinkForm::starting(start), |link| LinkForm::of(link, &zone));
+    let shown_json = serde_json::to_string(&shown).unwrap_or_default();
+    let given = |text: String| Some(text).filter(|text| !text.is_empty());
+    let [long_url, code, aliases, title, tags] =
+        [shown.long_url, shown.custom_alias, shown.aliases, shown.title, shown.tags].map(given);
+    let [expires_at, campaign, reference] = [shown.expires_at, shown.campaign, shown.reference].map(given);
+    let (utm, forwards_query) = (Vec::from_iter(shown.utm.into_iter().map(given)), shown.forward_query);
 
     let zone_name = zone.iana_name().unwrap_or("UTC").to_owned();
     let expiry_hint = match caller.actor.member().ok().and_then(|member| member.default_expiry_days).filter(|_| is_new)
@@ -69,12 +49,11 @@ pub fn Editor(link: Option<Link>, #[prop(optional)] start: Start) -> impl IntoVi
         if is_new { "Leave it blank for a random one." } else { "If you rename it, the old code keeps working." };
     let host = format!("{}/", caller.hopline.site.authority());
     let (has_title, has_utm) = (title.is_some(), utm.iter().any(Option::is_some));
-    // What the page showed, so that only what the editor touched is changed.
-    let shown = [("link[code]", code.clone()), ("link[zone]", Some(zone_name)), ("link[shown_url]", long_url.clone())];
     view! {
         <Form action=SaveLink::PATH class="card editor">
             <fieldset class="form" disabled=!may_edit>
-                {shown.map(|(name, value)| view! { <input type="hidden" name=name value=value /> })}
+                <Kept name="shown" value=shown_json />
+                <Kept name="zone" value=zone_name />
                 <Field name="link[long_url]" label="Destination URL" kind="url" value=long_url placeholder="https://example.com/a/long/address" required=true autofocus=is_new />
                 <Fold summary="Short link, title and tags" open=!is_new || has_title>
                     <Field name="link[custom_alias]" label="Short link" prefix=host value=code hint=alias_hint />
@@ -100,86 +79,20 @@ pub fn Editor(link: Option<Link>, #[prop(optional)] start: Start) -> impl IntoVi
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct LinkForm {
-    /// Blank for a new link.
-    code: String,
-    zone: String,
-    shown_url: String,
-    long_url: String,
-    custom_alias: String,
-    aliases: String,
-    title: String,
-    tags: String,
-    utm: Vec<String>,
-    expires_at: String,
-    campaign: String,
-    reference: String,
-    forward_query: bool,
-    reuse: bool,
-}
-
 #[server(prefix = "/app/do", endpoint = "save-link")]
-async fn save_link(link: LinkForm) -> Result<Done, Failure> {
+async fn save_link(
+    link: LinkForm,
+    #[server(default)] shown: String,
+    #[server(default)] zone: String,
+) -> Result<Done, Failure> {
     let Caller { hopline, actor, .. } = caller();
     actor.member()?;
-    let zone = TimeZone::get(&link.zone).unwrap_or(TimeZone::UTC);
-    let (long_url, expires_at) = (link.destination(), link.expiry(&zone)?);
-    let custom_alias = Some(link.custom_alias.trim().to_owned()).filter(|alias| !alias.is_empty());
-    let (title, tags) = (Some(link.title), Some(split_tags(&link.tags)));
-    let (campaign, reference, forward_query) = (Some(link.campaign), Some(link.reference), Some(link.forward_query));
-    if link.code.is_empty() {
-        let reuse = Some(link.reuse);
-        let new = NewLink {
-            long_url,
-            custom_alias,
-            domain: None,
-            title,
-            tags,
-            campaign,
-            reference,
-            expires_at,
-            forward_query,
-            reuse,
-        };
-        let made = hopline.create_link(&actor, new, None).await?.outcome.link;
+    let (shown, zone) =
+        (serde_json::from_str::<LinkForm>(&shown).unwrap_or_default(), TimeZone::get(&zone).unwrap_or(TimeZone::UTC));
+    if shown.custom_alias.is_empty() {
+        let made = hopline.create_link(&actor, link.new_link(&shown, &zone)?, None).await?.outcome.link;
         return Ok(Done::go(format!("{}?made", link_path(&made.short_code))));
     }
-    // The field has no seconds, so an untouched one must not round the expiry.
-    let current = hopline.link(&actor, link.code.as_str().into()).await?;
-    let is_expiry_touched =
-        current.expires_at.map(|time| local_text(time, &zone)).unwrap_or_default() != link.expires_at;
-    let patch = LinkPatch {
-        long_url: Some(long_url),
-        custom_alias,
-        aliases: Some(Some(link.aliases.split_whitespace().map(str::to_owned).collect())),
-        title: Some(title),
-        tags: Some(tags),
-        campaign: Some(campaign),
-        reference: Some(reference),
-        expires_at: is_expiry_touched.then_some(expires_at),
-        forward_query: Some(forward_query),
-        archived: None,
-    };
-    let saved = hopline.edit_link(&actor, link.code.as_str().into(), patch).await?;
+    let saved = hopline.edit_link(&actor, shown.custom_alias.as_str().into(), link.patch(&shown, &zone)?).await?;
     Ok(Done::go(link_path(&saved.short_code)).saying("Your changes are saved, and in force."))
-}
-
-impl LinkForm {
-    fn destination(&self) -> String {
-        let typed = UTM.iter().zip(&self.utm).map(|([_, key, ..], value)| (key, value.trim()));
-        let touched = typed.filter(|(key, value)| utm::read(&self.shown_url, key).unwrap_or_default().trim() != *value);
-        touched.fold(self.long_url.trim().to_owned(), |url, (key, value)| utm::set(&url, key, value))
-    }
-
-    fn expiry(&self, zone: &TimeZone) -> Result<Option<Timestamp>, Problem> {
-        let parse = || zone.to_timestamp(self.expires_at.parse::<DateTime>().ok()?).ok();
-        let invalid = || Problem::invalid("expires_at", "Enter a date and a time, such as 2030-01-31T18:00.");
-        (!self.expires_at.is_empty()).then(|| parse().ok_or_else(invalid)).transpose()
-    }
-}
-
-fn local_text(time: Timestamp, zone: &TimeZone) -> String {
-    zone.to_datetime(time).strftime("%Y-%m-%dT%H:%M").to_string()
 }

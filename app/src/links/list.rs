@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hopline_domain::{
     format::counted,
-    links::{LinkQuery, Sort},
+    links::{DEFAULT_PAGE_SIZE, LinkQuery, MAX_PAGE_SIZE, Sort},
 };
 use leptos::{ev::MouseEvent, html::Input, prelude::*, server_fn::codec::Json, task::spawn_local};
 use serde::{Deserialize, Serialize};
@@ -13,7 +13,9 @@ use wasm_bindgen::JsValue;
 use super::{LinkRow, Rows, row::refresh_figures};
 use crate::{
     failure::Failure,
+    stats::analytics_path,
     ui::{
+        Confirm,
         browser::{poll, use_hydrated},
         choices, hidden, icons, options,
     },
@@ -28,14 +30,16 @@ pub struct Found {
 }
 
 #[server(prefix = "/app/do", endpoint = "find-links", input = Json)]
-pub async fn find_links(query: LinkQuery) -> Result<Found, Failure> {
-    find(&crate::web::caller(), &query).await
+pub async fn find_links(workspace_id: i64, query: LinkQuery) -> Result<Found, Failure> {
+    let caller = crate::web::caller();
+    caller.check_workspace(workspace_id)?;
+    find(&caller, &query).await
 }
 
 #[cfg(feature = "ssr")]
 pub(super) async fn find(caller: &crate::web::Caller, query: &LinkQuery) -> Result<Found, Failure> {
     let page = caller.hopline.list_links(&caller.actor, query).await?;
-    Ok(Found { rows: LinkRow::all(caller, page.items), next_cursor: page.next_cursor })
+    Ok(Found { rows: LinkRow::with_sparklines(caller, page.items).await?, next_cursor: page.next_cursor })
 }
 
 pub(super) fn list_path(query: &LinkQuery) -> String {
@@ -45,6 +49,7 @@ pub(super) fn list_path(query: &LinkQuery) -> String {
 
 #[derive(Clone, Copy)]
 struct State {
+    workspace_id: i64,
     query: RwSignal<LinkQuery>,
     rows: RwSignal<Vec<LinkRow>>,
     next_cursor: RwSignal<Option<String>>,
@@ -56,7 +61,7 @@ impl State {
     fn filter(self, change: impl FnOnce(&mut LinkQuery)) {
         self.query.update(|query| {
             change(query);
-            query.cursor = None;
+            (query.cursor, query.limit) = (None, None);
         });
         let asked = self.query.get_untracked();
         let load = async move {
@@ -87,7 +92,7 @@ impl State {
     async fn load(self, asked: &LinkQuery, page: LinkQuery) -> Option<Vec<LinkRow>> {
         let is_wanted = || self.query.with_untracked(|query| query == asked).then_some(());
         is_wanted()?;
-        let found = find_links(page).await;
+        let found = find_links(self.workspace_id, page).await;
         is_wanted()?;
         self.problem.set(found.as_ref().err().map(|failure| failure.0.detail.clone()));
         let Found { rows, next_cursor } = found.ok()?;
@@ -96,7 +101,13 @@ impl State {
     }
 
     fn next_page(self) -> LinkQuery {
-        LinkQuery { cursor: self.next_cursor.get(), ..self.query.get() }
+        LinkQuery { cursor: self.next_cursor.get(), limit: None, ..self.query.get() }
+    }
+
+    /// The query that brings back as many rows as are on show.
+    fn as_shown(self) -> LinkQuery {
+        let shown = self.rows.with(Vec::len).min(MAX_PAGE_SIZE.into()) as u16;
+        LinkQuery { limit: Some(shown).filter(|shown| *shown > DEFAULT_PAGE_SIZE), ..self.query.get() }
     }
 }
 
@@ -107,16 +118,19 @@ pub fn LinkList(
     found: Found,
     tags: Vec<String>,
     actions: Option<Vec<(String, String)>>,
+    selected: Vec<String>,
+    workspace_id: i64,
 ) -> impl IntoView {
     let state = State {
+        workspace_id,
         query: RwSignal::new(query),
         rows: RwSignal::new(found.rows),
         next_cursor: RwSignal::new(found.next_cursor),
-        selected: RwSignal::default(),
+        selected: RwSignal::new(selected),
         problem: RwSignal::default(),
     };
     poll(Duration::from_secs(2), move || async move {
-        if let Ok(fresh) = find_links(state.query.get_untracked()).await {
+        if let Ok(fresh) = find_links(workspace_id, LinkQuery { limit: None, ..state.query.get_untracked() }).await {
             state.rows.update(|rows| refresh_figures(rows, fresh.rows));
         }
     });
@@ -129,7 +143,7 @@ pub fn LinkList(
         <div class="link-list">
             <Filters state tags />
             {move || state.problem.get().map(|problem| view! { <p class="banner bad" role="alert">{problem}</p> })}
-            <form method="post" action=move || list_path(&state.query.get()) hidden=move || state.rows.with(Vec::is_empty)>
+            <form method="post" action=move || list_path(&state.as_shown()) hidden=move || state.rows.with(Vec::is_empty)>
                 <Rows rows=state.rows selected=may_edit.then_some(state.selected) />
                 {actions.map(|fields| view! { <Actions state fields /> })}
             </form>
@@ -183,6 +197,7 @@ fn Filters(state: State, tags: Vec<String>) -> impl IntoView {
             <select name="sort" aria-label="Sort" on:change=move |event| state.filter(|query| query.sort = chosen(event).and_then(|name| name.parse().ok()))>
                 {choices(sorts, Some(query.sort.unwrap_or(Sort::Newest).into()))}
             </select>
+            {move || state.query.get().tag.map(|tag| view! { <a class="button" href=analytics_path("tag", &tag)>{icons::CLICKS.view()} "Figures"</a> })}
             {query.campaign.map(|name| view! {
                 <input type="hidden" name="campaign" value=name.clone() />
                 <a class="button" href="/app/links">{format!("Campaign: {name} ×")}</a>
@@ -217,14 +232,18 @@ fn Actions(state: State, fields: Vec<(String, String)>) -> impl IntoView {
             <button class="button small apart" name="action" value=move || if is_archive() { "unarchive" } else { "archive" }>
                 {move || if is_archive() { "Restore" } else { "Archive" }}
             </button>
-            <button class="button small" name="action" value="expire">"Expire"</button>
-            <button class="button small danger" name="action" value="delete">"Delete"</button>
+            <Confirm label="Expire" warning="These links stop working now. Each can be given a new expiry on its own page.">
+                <button class="button small danger" name="action" value="expire">"Expire them now"</button>
+            </Confirm>
+            <button class="button small danger" name="action" value="delete" formaction="/app/delete">"Delete"</button>
         </div>
     }
 }
 
 fn empty(query: &LinkQuery, may_edit: bool) -> AnyView {
     let is_filtered = *query != LinkQuery { sort: query.sort, ..LinkQuery::default() };
+    let archive = (is_filtered && query.archived != Some(true))
+        .then(|| list_path(&LinkQuery { archived: Some(true), ..query.clone() }));
     let (title, text, step) = match (is_filtered, may_edit) {
         (true, _) => ("No links match", "Try fewer words, or other filters.", Some(("/app/links", "Show all links"))),
         (false, true) => (
@@ -239,6 +258,7 @@ fn empty(query: &LinkQuery, may_edit: bool) -> AnyView {
             {icons::LINK.view()}
             <h2>{title}</h2>
             <p>{text}</p>
+            {archive.map(|href| view! { <a href=href>"Look among archived links"</a> })}
             {step.map(|(href, label)| view! { <a class="button" href=href>{label}</a> })}
         </section>
     }

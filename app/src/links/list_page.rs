@@ -21,6 +21,13 @@ pub async fn list_page(caller: Caller) -> PageResult {
     let found = find(&caller, &query).await.map_err(|failure| failure.0)?;
     let tags = caller.hopline.tags(&caller.actor).await?;
     let actions = caller.actor.may(Permission::EditLinks).then(|| hidden_fields(&caller, ActOnLinks::PATH));
+    let selected = caller
+        .submission
+        .iter()
+        .filter(|submission| submission.is_refused())
+        .flat_map(|submission| submission.all_typed("codes[]"))
+        .collect();
+    let workspace_id = caller.actor.member()?.workspace_id;
     let may_create = caller.actor.may(Permission::CreateLinks);
     caller.page("Links", || {
         view! {
@@ -28,7 +35,7 @@ pub async fn list_page(caller: Caller) -> PageResult {
                 <h1>"Links"</h1>
                 {may_create.then(|| view! { <a class="button primary" href="/app/new">{icons::PLUS.view()} "New link"</a> })}
             </div>
-            <LinkList query found tags actions />
+            <LinkList query found tags actions selected workspace_id />
         }
     })
 }

@@ -6,7 +6,10 @@ mod actions;
 mod detail;
 #[cfg(feature = "ssr")]
 mod editor;
+#[cfg(feature = "ssr")]
+mod link_form;
 mod list;
+
 #[cfg(feature = "ssr")]
 mod list_page;
 mod row;

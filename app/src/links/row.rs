@@ -5,12 +5,15 @@ use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::link_path;
-use crate::ui::{CopyButton, icons};
+use crate::{
+    stats::analytics_path,
+    ui::{CopyButton, icons},
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LinkRow {
     pub code: String,
-    label: String,
+    host: String,
     short_url: String,
     /// Cut to what a row can show.
     destination: String,
@@ -21,6 +24,8 @@ pub struct LinkRow {
     /// The viewer is a member, so the link has a page.
     has_page: bool,
     clicks: i64,
+    /// Clicks on each of the last days. Empty where there is no chart.
+    days: Vec<i64>,
 }
 
 #[cfg(feature = "ssr")]
@@ -28,7 +33,8 @@ impl LinkRow {
     pub fn all(caller: &crate::web::Caller, links: Vec<hopline_domain::links::Link>) -> Vec<Self> {
         let now = caller.hopline.clock.timestamp();
         let row = |link: hopline_domain::links::Link| Self {
-            label: link.label(),
+            host: link.domain,
+            days: Vec::new(),
             destination: link.long_url.trim_start_matches("https://").chars().take(160).collect(),
             title: link.title.map(|title| title.chars().take(120).collect()),
             is_expired: link.expires_at.is_some_and(|expiry| expiry <= now),
@@ -41,6 +47,18 @@ impl LinkRow {
         };
         links.into_iter().map(row).collect()
     }
+
+    pub async fn with_sparklines(
+        caller: &crate::web::Caller,
+        links: Vec<hopline_domain::links::Link>,
+    ) -> hopline_service::Result<Vec<Self>> {
+        let lines = caller.hopline.sparklines(&caller.actor, &links, &caller.zone()).await?;
+        Ok(Self::all(caller, links)
+            .into_iter()
+            .zip(lines)
+            .map(|(row, days)| Self { days: days.into(), ..row })
+            .collect())
+    }
 }
 
 /// With `selected`, each row has a checkbox. A row is drawn once; only its figures follow `rows`.
@@ -48,19 +66,22 @@ impl LinkRow {
 pub fn Rows(rows: RwSignal<Vec<LinkRow>>, selected: Option<RwSignal<Vec<String>>>) -> impl IntoView {
     let row = move |row: LinkRow| {
         let code = StoredValue::new(row.code.clone());
-        let current = move || {
-            rows.with(|rows| code.with_value(|code| rows.iter().find(|row| row.code == *code).map(|row| row.clicks)))
-        };
-        let clicks = Memo::new(move |_| current().unwrap_or_default());
-        let name = match row.has_page {
-            true => view! { <a href=link_path(&row.code)>{row.label.clone()}</a> }.into_any(),
-            false => view! { <a href=row.short_url.clone() target="_blank" rel="noreferrer">{row.label.clone()}</a> }
-                .into_any(),
+        let figures = |row: &LinkRow| (row.clicks, row.days.clone());
+        let current =
+            move || rows.with(|rows| code.with_value(|code| rows.iter().find(|row| row.code == *code).map(figures)));
+        let figures = Memo::new(move |_| current().unwrap_or_default());
+        let (page, analytics) = row.has_page.then(|| (link_path(&row.code), analytics_path("link", &row.code))).unzip();
+        let label = format!("{}/{}", row.host, row.code);
+        // On a narrow screen the host gives way before the code does.
+        let name = view! {
+            <a href=page.unwrap_or(row.short_url.clone()) target=(!row.has_page).then_some("_blank") rel="noreferrer" aria-label=label.clone()>
+                <span class="host">{row.host}</span><span>{format!("/{}", row.code)}</span>
+            </a>
         };
         let tag = |name: String| view! { <a class="chip" href=format!("/app/links?tag={}", as_segment(&name))>{name.clone()}</a> };
         view! {
             <li>
-                {selected.map(|selected| checkbox(code, &row.label, selected))}
+                {selected.map(|selected| checkbox(code, &label, selected))}
                 <div class="link-main">
                     <div class="link-name">
                         {name}
@@ -72,11 +93,27 @@ pub fn Rows(rows: RwSignal<Vec<LinkRow>>, selected: Option<RwSignal<Vec<String>>
                 </div>
                 <div class="link-tags">{row.tags.into_iter().take(4).map(tag).collect_view()}</div>
                 <span class="link-age note">{row.age}</span>
-                <span class="clicks">{icons::CLICKS.view()} {move || counted(clicks.get(), "click")}</span>
+                {move || figures.with(|(_, days)| sparkline(days))}
+                <a class="clicks" href=analytics>{icons::CLICKS.view()} {move || counted(figures.get().0, "click")}</a>
             </li>
         }
     };
     view! { <ul class="link-rows"><For each=move || rows.get() key=|row| row.code.clone() children=row /></ul> }
+}
+
+fn sparkline(days: &[i64]) -> Option<AnyView> {
+    let most = (*days.iter().max()?).max(1);
+    let line = days
+        .iter()
+        .enumerate()
+        .fold("M".to_owned(), |line, (day, clicks)| format!("{line}{day} {} ", 100 - clicks * 100 / most));
+    let sparkline = view! {
+        <svg class="sparkline" viewBox=format!("0 0 {} 100", days.len() - 1) preserveAspectRatio="none" aria-hidden="true">
+            <path class="area" d=format!("{line}V100H0z") />
+            <path class="line" d=line.clone() />
+        </svg>
+    };
+    Some(sparkline.into_any())
 }
 
 fn checkbox(code: StoredValue<String>, label: &str, selected: RwSignal<Vec<String>>) -> AnyView {
@@ -102,6 +139,7 @@ fn checkbox(code: StoredValue<String>, label: &str, selected: RwSignal<Vec<Strin
             name="codes[]"
             value=code.get_value()
             aria-label=format!("Select {label}")
+            checked=selected.with_untracked(|codes| codes.contains(&code.get_value()))
             node_ref=input
             on:change=move |event| note(event_target_checked(&event))
         />

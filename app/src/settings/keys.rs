@@ -1,4 +1,4 @@
-use hopline_domain::accounts::Scope;
+use hopline_domain::accounts::{Permission, Scope};
 use hopline_service::accounts::{KeySummary, NewKey};
 use leptos::{prelude::*, server_fn::ServerFn};
 
@@ -15,6 +15,7 @@ const LIFETIMES: [(&str, &str); 5] =
 
 pub async fn keys_page(caller: Caller) -> PageResult {
     let keys = caller.hopline.keys(&caller.actor).await?;
+    let scopes = options(if caller.actor.may(Permission::CreateLinks) { &SCOPES } else { &SCOPES[1..2] });
     let origin = caller.hopline.site.origin();
     let example = format!(
         "curl {origin}/api/v1/urls \\\n  -H \"Authorization: Bearer $KEY\" \\\n  -d '{{\"long_url\": \"https://example.com/\"}}'"
@@ -28,7 +29,7 @@ pub async fn keys_page(caller: Caller) -> PageResult {
                 <Shown action=CreateKey::PATH caption="Copy the key now. It is not shown again." />
                 <Form action=CreateKey::PATH class="form-row">
                     <Field name="name" label="Name" placeholder="What it is for" required=true />
-                    <Select name="scope" label="Scope" options=options(&SCOPES) />
+                    <Select name="scope" label="Scope" options=scopes />
                     <Select name="days" label="Expires" options=options(&LIFETIMES) />
                     <button class="button primary">"Create key"</button>
                 </Form>

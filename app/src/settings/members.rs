@@ -4,7 +4,7 @@ use leptos::{prelude::*, server_fn::ServerFn};
 use super::{Entry, Section, options};
 use crate::{
     failure::Failure,
-    ui::{Act, Form, Inline, Select, Shown, choices},
+    ui::{Act, Confirm, Form, Inline, Select, Shown, choices},
     web::{Caller, Done, PageResult, caller},
 };
 
@@ -48,7 +48,9 @@ fn member(Colleague { id, email, role }: Colleague) -> AnyView {
                 </Inline>
             })}
             {(is_self || is_owner).then(|| view! {
-                <Act action=RemoveMember::PATH with=with() class="button small danger">{if is_self { "Leave" } else { "Remove" }}</Act>
+                <Confirm label=if is_self { "Leave" } else { "Remove" } warning="Access and API keys end at once. Coming back takes a new invitation.">
+                    <Act action=RemoveMember::PATH with=with() class="button small danger">"End the membership"</Act>
+                </Confirm>
             })}
         </Entry>
     }

@@ -4,14 +4,17 @@ mod account;
 mod admin;
 mod keys;
 mod members;
+mod shared;
 mod tags;
 mod workspace;
 
 pub use account::account_page;
 pub use admin::admin_page;
+use hopline_domain::accounts::Permission;
 pub use keys::keys_page;
 use leptos::prelude::*;
 pub use members::members_page;
+pub use shared::shared_page;
 pub use tags::tags_page;
 pub use workspace::{SwitchWorkspace, new_workspace_page, workspace_page};
 
@@ -27,6 +30,7 @@ impl Caller {
             ("Workspace", "/app/settings/workspace", in_workspace),
             ("Members", "/app/settings/members", in_workspace),
             ("Tags", "/app/settings/tags", in_workspace),
+            ("Shared pages", "/app/settings/shared", self.actor.may(Permission::EditLinks)),
             ("API keys", "/app/settings/keys", in_workspace),
             ("Account", "/app/settings/account", true),
             ("Admin", "/app/settings/admin", self.actor.admin().is_ok()),

@@ -4,7 +4,7 @@ use leptos::{prelude::*, server_fn::ServerFn};
 use super::Section;
 use crate::{
     failure::Failure,
-    ui::{Act, Inline},
+    ui::{Act, Confirm, Inline},
     web::{Caller, Done, PageResult, caller},
 };
 
@@ -27,7 +27,9 @@ fn tag(name: String) -> AnyView {
                 <div class="control"><input name="name" value=value aria-label=label required /></div>
                 <button class="button small">"Rename"</button>
             </Inline>
-            <Act action=DeleteTag::PATH with class="button small danger">"Delete"</Act>
+            <Confirm label="Delete" warning="The tag comes off every link, and pages shared for it stop working.">
+                <Act action=DeleteTag::PATH with class="button small danger">"Delete the tag"</Act>
+            </Confirm>
         }
     });
     view! { <li><div><a class="chip" href=format!("/app/links?tag={}", as_segment(&name))>{name.clone()}</a></div> {changes}</li> }.into_any()

@@ -38,7 +38,7 @@ pub async fn workspace_page(caller: Caller) -> PageResult {
 }
 
 pub async fn new_workspace_page(caller: Caller) -> PageResult {
-    caller.actor.user()?;
+    caller.hopline.check_may_create_workspace(caller.hopline.db.read(), &caller.actor).await?;
     let lead = match caller.workspaces.is_empty() {
         true => "You are in no workspace. Ask someone for an invitation, or make your own.",
         false => "It has its own links, members and keys.",

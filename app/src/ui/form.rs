@@ -105,6 +105,13 @@ pub fn Select(
     labelled(id, label, control.into_any(), form.problem(name), hint)
 }
 
+/// A hidden value that stays as it was when a refused form is shown again.
+#[component]
+pub fn Kept(name: &'static str, value: String) -> impl IntoView {
+    let value = expect_context::<Current>().value(name, Some(value));
+    view! { <input type="hidden" name=name value=value /> }
+}
+
 #[component]
 pub fn Checkbox(name: &'static str, label: &'static str, checked: bool) -> impl IntoView {
     let checked = expect_context::<Current>().value(name, checked.then(String::new)).is_some();

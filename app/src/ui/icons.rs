@@ -11,6 +11,7 @@ pub struct Icon(&'static str);
 pub const ARROW: Icon = Icon("M6 4v7a4 4 0 0 0 4 4h9m-4-4 4 4-4 4");
 pub const CHECK: Icon = Icon("m5 13 4.5 4.5L19 7");
 pub const CLICKS: Icon = Icon("M6 19v-6m6 6V5m6 14v-9");
+pub const CLOSE: Icon = Icon("m7 7 10 10M17 7 7 17");
 pub const COPY: Icon = Icon(
     "M11 9h7a2 2 0 0 1 2 2v7a2 2 0 0 1-2 2h-7a2 2 0 0 1-2-2v-7a2 2 0 0 1 2-2zM5 15a2 2 0 0 1-1-2V6a2 2 0 0 1 2-2h7a2 2 0 0 1 2 1",
 );

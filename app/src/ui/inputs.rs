@@ -22,3 +22,14 @@ pub fn choices(options: Vec<(String, String)>, chosen: Option<&str>) -> AnyView 
 pub fn options(pairs: &[(&str, &str)]) -> Vec<(String, String)> {
     pairs.iter().map(|(value, label)| (value.to_string(), label.to_string())).collect()
 }
+
+/// A button that first says what it would do. Its children are the button that does it.
+#[component]
+pub fn Confirm(label: &'static str, warning: &'static str, children: Children) -> impl IntoView {
+    view! {
+        <details class="menu confirm">
+            <summary class="button small danger">{label}</summary>
+            <div class="card"><p>{warning}</p> {children()}</div>
+        </details>
+    }
+}

@@ -12,7 +12,7 @@ mod inputs;
 mod shortcuts;
 
 pub use copy::CopyButton;
-pub use inputs::{choices, hidden, options};
+pub use inputs::{Confirm, choices, hidden, options};
 #[cfg(feature = "ssr")]
 pub use {
     copy::Copy,

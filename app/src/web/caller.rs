@@ -91,6 +91,16 @@ impl Caller {
         response.extensions_mut().remove::<Problem>().map_or(Ok(response), |problem| Err(problem.into()))
     }
 
+    /// A tab that still shows one workspace must not read or change the one that was switched to in another.
+    pub fn check_workspace(&self, shown: i64) -> Result<(), Problem> {
+        if self.actor.member()?.workspace_id != shown {
+            return Err(
+                ProblemCode::Conflict.because("You have switched workspace in another tab. Reload this page to go on.")
+            );
+        }
+        Ok(())
+    }
+
     /// The viewer's time zone, once a hydrated page has told it. Until then, UTC.
     pub fn zone(&self) -> TimeZone {
         self.cookie(ZONE_COOKIE).and_then(|name| TimeZone::get(&name).ok()).unwrap_or(TimeZone::UTC)

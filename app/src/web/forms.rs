@@ -27,6 +27,21 @@ const ACTION_FIELD: &str = "_action";
 /// The one that holds the workspace which the page showed.
 const WORKSPACE_FIELD: &str = "_workspace";
 pub(super) const NOTICE_COOKIE: &str = "hopline_notice";
+/// Forms that mean the same in any workspace.
+const OF_THE_ACCOUNT: [&str; 12] = [
+    "add-account",
+    "change-email",
+    "change-password",
+    "create-workspace",
+    "delete-account",
+    "end-session",
+    "join",
+    "make-reset-link",
+    "register",
+    "reset-password",
+    "sign-out",
+    "switch-workspace",
+];
 const MAX_FORM_BYTES: usize = 256 << 10;
 /// Browsers drop a cookie of more than 4,096 bytes.
 const MAX_COOKIE_BYTES: usize = 4000;
@@ -70,6 +85,8 @@ impl Done {
 pub struct Submission {
     pub action: String,
     pub shown: Option<String>,
+    /// One that was too long for a cookie.
+    pub(super) notice: Option<Notice>,
     fields: Arc<Vec<(String, String)>>,
     problem: Option<Problem>,
     is_problem_placed: Arc<AtomicBool>,
@@ -77,7 +94,11 @@ pub struct Submission {
 
 impl Submission {
     pub fn typed(&self, name: &str) -> Option<String> {
-        self.fields.iter().find(|(field, _)| field == name).map(|(_, value)| value.clone())
+        self.all_typed(name).pop()
+    }
+
+    pub fn all_typed(&self, name: &str) -> Vec<String> {
+        self.fields.iter().filter(|(field, _)| field == name).map(|(_, value)| value.clone()).collect()
     }
 
     /// The problem's message, for the first place on the page that asks and fits.
@@ -97,8 +118,13 @@ impl Submission {
 
 /// What every form carries besides its own fields.
 pub fn hidden_fields(caller: &Caller, action: &str) -> Vec<(String, String)> {
-    let workspace =
-        caller.actor.member().ok().map(|member| (WORKSPACE_FIELD.to_owned(), member.workspace_id.to_string()));
+    let is_of_workspace = !OF_THE_ACCOUNT.iter().any(|name| action.strip_prefix("/app/do/") == Some(name));
+    let workspace = caller
+        .actor
+        .member()
+        .ok()
+        .filter(|_| is_of_workspace)
+        .map(|member| (WORKSPACE_FIELD.to_owned(), member.workspace_id.to_string()));
     [(ACTION_FIELD.to_owned(), action.to_owned())].into_iter().chain(workspace).collect()
 }
 
@@ -125,24 +151,26 @@ pub(super) async fn submit(mut caller: Caller, request: Request, next: Next) -> 
     let action =
         action.ok_or_else(|| ProblemCode::InvalidRequest.because("This form is out of date. Reload the page."))?;
 
-    let shown_workspace = fields.iter().find(|(name, _)| name == WORKSPACE_FIELD);
-    if caller.actor.member().is_ok()
-        && shown_workspace.is_some_and(|shown| !hidden_fields(&caller, action).contains(shown))
-    {
-        let why = "That page showed another workspace than the one you are in now, so nothing was changed.";
-        return Err(ProblemCode::Conflict.because(why).into());
+    if let Some((_, shown)) = fields.iter().find(|(name, _)| name == WORKSPACE_FIELD) {
+        caller.check_workspace(shown.parse().unwrap_or_default())?;
     }
 
     let mut call = parts.clone();
     call.uri = axum::http::Uri::from_static(action);
     let (headers, result) = run(&caller, call, body).await;
     let mut response = match result.map(|json| serde_json::from_slice::<Done>(&json).unwrap_or_default()) {
-        Ok(Done { to, notice, shown: None }) => go_on(&caller, to, notice),
+        Ok(Done { to, notice, shown: None })
+            if notice.as_ref().is_none_or(|notice| notice_cookie(&caller, notice).len() < MAX_COOKIE_BYTES) =>
+        {
+            go_on(&caller, to, notice)
+        }
         outcome => {
-            let (shown, problem) = outcome.map_or_else(|problem| (None, Some(problem)), |done| (done.shown, None));
+            let (Done { shown, notice, .. }, problem) =
+                outcome.map_or_else(|problem| (Done::stay(), Some(problem)), |done| (done, None));
             let status = problem.as_ref().map(status_of);
             let (action, fields) = (action.to_owned(), Arc::new(fields));
-            caller.submission = Some(Submission { action, shown, fields, problem, is_problem_placed: Arc::default() });
+            caller.submission =
+                Some(Submission { action, shown, notice, fields, problem, is_problem_placed: Arc::default() });
             parts.extensions.insert(caller);
             let mut page = next.run(Request::from_parts(parts, Body::empty())).await;
             if let Some(status) = status.filter(|_| page.status() == StatusCode::OK) {
@@ -179,12 +207,10 @@ async fn run(caller: &Caller, mut parts: Parts, body: Bytes) -> (HeaderMap, Resu
 
 fn go_on(caller: &Caller, to: Option<String>, notice: Option<Notice>) -> Response {
     let mut response = Redirect::to(&to.unwrap_or_else(|| caller.uri.to_string())).into_response();
-    let cookie =
-        |notice: &Notice| caller.cookie_header(NOTICE_COOKIE, &serde_json::to_string(notice).unwrap_or_default(), 30);
-    if let Some(notice) = notice {
-        let whole = Some(cookie(&notice)).filter(|cookie| cookie.len() < MAX_COOKIE_BYTES);
-        let cookie = whole.unwrap_or_else(|| cookie(&Notice { archived: Vec::new(), ..notice }));
-        response.headers_mut().append(header::SET_COOKIE, cookie);
-    }
+    response.headers_mut().extend(notice.map(|notice| (header::SET_COOKIE, notice_cookie(caller, &notice))));
     response
+}
+
+fn notice_cookie(caller: &Caller, notice: &Notice) -> axum::http::HeaderValue {
+    caller.cookie_header(NOTICE_COOKIE, &serde_json::to_string(notice).unwrap_or_default(), 30)
 }

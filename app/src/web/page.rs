@@ -70,7 +70,8 @@ impl Caller {
         let (html, nonce) = owner.with(|| {
             provide_nonce();
             provide_context(self.clone());
-            let notice = notice.as_deref().and_then(|json| serde_json::from_str(json).ok());
+            let in_place = self.submission.as_ref().and_then(|submission| submission.notice.clone());
+            let notice = in_place.or_else(|| serde_json::from_str(notice.as_deref()?).ok());
             (self.document(title, content(), notice).to_html(), use_nonce())
         });
         owner.unset_with_forced_cleanup();

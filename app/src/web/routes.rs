@@ -18,7 +18,7 @@ use tower_sessions::{
 };
 
 use super::{Assets, Caller, PageResult, caller, forms};
-use crate::{accounts, home, links, settings};
+use crate::{accounts, home, links, settings, stats};
 
 fn pages() -> Vec<(&'static str, MethodRouter)> {
     vec![
@@ -36,6 +36,11 @@ fn pages() -> Vec<(&'static str, MethodRouter)> {
         ("/app/new", page(links::new_page)),
         ("/app/delete", page(links::delete_page)),
         ("/app/qr/{code}", get(links::qr_code)),
+        ("/app/analytics", page(stats::analytics_page)),
+        ("/app/analytics/figures.csv", get(stats::figures_csv)),
+        ("/app/analytics/clicks.csv", get(stats::clicks_csv)),
+        ("/app/shared/{token}", page(stats::shared_page)),
+        ("/app/settings/shared", page(settings::shared_page)),
         ("/app/settings/workspace", page(settings::workspace_page)),
         ("/app/settings/members", page(settings::members_page)),
         ("/app/settings/tags", page(settings::tags_page)),

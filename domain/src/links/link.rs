@@ -40,6 +40,9 @@ pub struct NewLink {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Link {
+    /// For the service's own use. Outside it, a link goes by its codes.
+    #[serde(skip)]
+    pub id: i64,
     pub short_code: String,
     pub short_url: String,
     pub long_url: String,

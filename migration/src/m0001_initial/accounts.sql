@@ -8,13 +8,6 @@ CREATE TABLE instance (
     secret {bytes} NOT NULL
 );
 
--- Updating a row takes its lock until the transaction ends.
-CREATE TABLE locks (
-    name {name} PRIMARY KEY,
-    turns BIGINT NOT NULL
-) {clustered};
-INSERT INTO locks VALUES ('clicks', 0);
-
 CREATE TABLE users (
     id {id},
     email {name} NOT NULL UNIQUE,
@@ -78,6 +71,8 @@ CREATE TABLE tickets (
     user_id BIGINT REFERENCES users ON DELETE CASCADE,
     -- Who invited, and so to which workspace.
     member_id BIGINT REFERENCES members ON DELETE CASCADE,
+    -- An invitation made with a key ends with that key.
+    key_id BIGINT REFERENCES api_keys ON DELETE CASCADE,
     role TEXT,
     expires_at BIGINT NOT NULL
 );

@@ -1,16 +1,34 @@
+-- Whoever writes clicks or rollups first updates this row, and so holds its lock.
+CREATE TABLE click_head (
+    id {key},
+    last_click_id BIGINT NOT NULL,
+    last_rollup_id BIGINT NOT NULL
+);
+INSERT INTO click_head VALUES (1, 0, 0);
+
 CREATE TABLE referrers (
     id {id},
     host {name} NOT NULL UNIQUE
 );
 
+CREATE TABLE platforms (
+    id {id},
+    device {name} NOT NULL,
+    browser {name} NOT NULL,
+    os {name} NOT NULL,
+    UNIQUE (device, browser, os)
+);
+
 CREATE TABLE agents (
     id {id},
     user_agent {name} NOT NULL UNIQUE,
+    platform_id BIGINT NOT NULL,
     is_bot BOOLEAN NOT NULL
 );
 
+-- Hopline finds clicks through the rollups, so this table needs no index but its key.
 CREATE TABLE clicks (
-    id {row},
+    id {key},
     link_id BIGINT NOT NULL,
     at BIGINT NOT NULL,
     referrer_id BIGINT,
@@ -22,27 +40,53 @@ CREATE TABLE clicks (
     is_unique BOOLEAN NOT NULL,
     country TEXT
 );
-CREATE INDEX clicks_by_link ON clicks (link_id, at);
 
 -- For people who query by hand.
 CREATE VIEW click_log AS
-SELECT {time of clicks.at} AS time, links.code, clicks.country, referrers.host AS referrer, agents.user_agent,
-       clicks.is_bot, clicks.is_qr, clicks.is_unique, clicks.destination
+SELECT {time of clicks.at} AS time, links.code, clicks.country, referrers.host AS referrer, platforms.device,
+       platforms.browser, platforms.os, agents.user_agent, clicks.is_bot, clicks.is_qr, clicks.is_unique,
+       clicks.destination
 FROM clicks
 JOIN links ON links.id = clicks.link_id
 JOIN agents ON agents.id = clicks.agent_id
+JOIN platforms ON platforms.id = agents.platform_id
 LEFT JOIN referrers ON referrers.id = clicks.referrer_id;
 
 -- Apart from links, so that counting rewrites narrow rows. Made at a link's first click.
 CREATE TABLE link_totals (
     link_id {key},
     workspace_id BIGINT NOT NULL,
-    clicks BIGINT NOT NULL,
-    humans BIGINT NOT NULL,
-    bots BIGINT NOT NULL,
-    uniques BIGINT NOT NULL
+    clicks BIGINT NOT NULL
 );
 CREATE INDEX link_totals_by_clicks ON link_totals (workspace_id, clicks, link_id);
+
+-- Some of one workspace's clicks of one UTC day. service/src/rollups describes the packed columns.
+CREATE TABLE rollups (
+    id {key},
+    workspace_id BIGINT NOT NULL,
+    day BIGINT NOT NULL,
+    first_at BIGINT NOT NULL,
+    last_at BIGINT NOT NULL,
+    cells BIGINT NOT NULL,
+    -- It may still be merged with others of its day.
+    is_open BOOLEAN NOT NULL,
+    -- False once its single clicks have been deleted.
+    has_detail BOOLEAN NOT NULL,
+    contents {bytes} NOT NULL,
+    -- Empty for a few cells, here and below.
+    summary {bytes} NOT NULL
+);
+CREATE INDEX rollups_by_day ON rollups (workspace_id, day);
+CREATE INDEX rollups_by_age ON rollups (workspace_id, id);
+CREATE INDEX open_rollups ON rollups (day, workspace_id) WHERE is_open;
+CREATE INDEX detailed_rollups ON rollups (day) WHERE has_detail;
+
+-- A rollup's cells for a run of links. The id is the rollup's times 4096, plus the piece's number.
+CREATE TABLE rollup_pieces (
+    id {key},
+    summary {bytes} NOT NULL,
+    cells {bytes} NOT NULL
+);
 
 -- Who was already seen on a link that day, as a salted hash of link, address and user agent.
 CREATE TABLE visitors (
@@ -61,3 +105,16 @@ CREATE TABLE journals (
     run {name} PRIMARY KEY,
     stored_through BIGINT NOT NULL
 ) {clustered};
+
+-- Secret addresses of read-only stats pages: for a link, a tag, a campaign, or with none the workspace.
+CREATE TABLE shares (
+    id {id},
+    token {name} NOT NULL UNIQUE,
+    workspace_id BIGINT NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    link_id BIGINT REFERENCES links ON DELETE CASCADE,
+    tag_id BIGINT REFERENCES tags ON DELETE CASCADE,
+    campaign_id BIGINT REFERENCES campaigns ON DELETE CASCADE,
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX shares_by_workspace ON shares (workspace_id);
+CREATE INDEX shares_by_link ON shares (link_id);

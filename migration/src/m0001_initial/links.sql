@@ -122,7 +122,8 @@ CREATE INDEX link_history_by_link ON link_history (link_id, id);
 
 -- Deleted links whose clicks are still to be removed.
 CREATE TABLE discarded_links (
-    id {key}
+    id {key},
+    workspace_id BIGINT NOT NULL
 );
 
 -- Deleted workspaces whose links are still to be removed.

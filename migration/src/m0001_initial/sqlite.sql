@@ -1,2 +1,4 @@
--- The searched text of each link, by its id, in lower case.
-CREATE VIRTUAL TABLE link_search USING fts5 (text, tokenize = 'trigram case_sensitive 1', detail = none, columnsize = 0);
+-- By link id: its searched text in lower case, and the parts of it that are indexed.
+CREATE VIRTUAL TABLE link_search USING fts5 (
+    text UNINDEXED, grams, tokenize = ascii, detail = none, content = '', contentless_delete = 1, contentless_unindexed = 1
+);

@@ -18,7 +18,7 @@ use utoipa::ToSchema;
 use super::{
     Answer, Shared,
     extract::{Caller, JsonBody, parse_json, read_body},
-    problem::ProblemDetails,
+    problem::{ProblemDetails, limit_headers},
 };
 
 const MAX_BULK_MEGABYTES: u32 = 128;
@@ -133,12 +133,7 @@ fn idempotency_key(headers: &HeaderMap) -> Result<Option<&str>, Problem> {
 }
 
 fn headers_of<T>(creation: &Creation<T>) -> HeaderMap {
-    let mut headers = HeaderMap::new();
-    if let Some(allowance) = creation.allowance {
-        headers.insert(HeaderName::from_static("ratelimit-limit"), allowance.limit.into());
-        headers.insert(HeaderName::from_static("ratelimit-remaining"), allowance.remaining.into());
-        headers.insert(HeaderName::from_static("ratelimit-reset"), allowance.resets_in_seconds.into());
-    }
+    let mut headers = limit_headers(creation.allowance);
     if creation.is_replayed {
         headers.insert(HeaderName::from_static("idempotent-replayed"), HeaderValue::from_static("true"));
     }

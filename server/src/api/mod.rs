@@ -6,6 +6,7 @@ mod extract;
 mod health;
 mod links;
 mod problem;
+mod shares;
 mod stats;
 mod tags;
 mod workspace;
@@ -51,7 +52,7 @@ impl<T> Items<T> {
 #[openapi(
     info(title = "Hopline", description = "Make short links and read their figures. Times are RFC 3339."),
     security(("bearer" = []), ("header" = [])),
-    components(schemas(problem::ProblemDetails))
+    components(schemas(problem::ProblemDetails, hopline_domain::stats::Stats))
 )]
 struct Document;
 
@@ -72,7 +73,12 @@ pub fn router(hopline: Arc<Hopline>) -> Router {
         .routes(routes!(workspace::list_invitations, workspace::invite))
         .routes(routes!(workspace::withdraw_invitation))
         .routes(routes!(stats::link_stats))
+        .routes(routes!(stats::campaign_stats))
         .routes(routes!(stats::workspace_stats))
+        .routes(routes!(stats::link_clicks))
+        .routes(routes!(stats::workspace_clicks))
+        .routes(routes!(shares::list_shares, shares::share))
+        .routes(routes!(shares::revoke_share))
         .routes(routes!(health::health))
         .routes(routes!(health::ready))
         .split_for_parts();
@@ -80,6 +86,7 @@ pub fn router(hopline: Arc<Hopline>) -> Router {
     components.add_security_scheme("bearer", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
     components.add_security_scheme("header", SecurityScheme::ApiKey(ApiKey::Header(ApiKeyValue::new("X-Api-Key"))));
     problem::document_on_every_call(&mut document);
+    stats::document_csv(&mut document);
 
     let refuse = |code: ProblemCode, why: &'static str| move || async move { ApiError(code.because(why)) };
     router

@@ -2,10 +2,10 @@
 
 use axum::{
     Json,
-    http::{HeaderValue, StatusCode, header},
+    http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use hopline_domain::{Problem, ProblemCode};
+use hopline_domain::{Allowance, Problem, ProblemCode};
 use serde::Serialize;
 use utoipa::{
     ToSchema,
@@ -46,15 +46,23 @@ fn status(code: ProblemCode) -> StatusCode {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let Problem { code, retry_after, .. } = self.0;
+        let Problem { code, retry_after, allowance, .. } = self.0;
         let mut response =
             (status(code), [(header::CONTENT_TYPE, MEDIA_TYPE)], Json(ProblemDetails::from(self.0))).into_response();
         response.headers_mut().extend(retry_after.map(|seconds| (header::RETRY_AFTER, seconds.into())));
+        response.headers_mut().extend(limit_headers(allowance));
         if code == ProblemCode::Unauthorized {
             response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
         response
     }
+}
+
+pub fn limit_headers(allowance: Option<Allowance>) -> HeaderMap {
+    let headers = allowance.into_iter().flat_map(|Allowance { limit, remaining, resets_in_seconds }| {
+        [("ratelimit-limit", limit), ("ratelimit-remaining", remaining), ("ratelimit-reset", resets_in_seconds)]
+    });
+    headers.map(|(name, value)| (HeaderName::from_static(name), value.into())).collect()
 }
 
 /// Adds the refusals that all calls share, and gives every refusal its body.

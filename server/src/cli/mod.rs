@@ -1,6 +1,7 @@
 //! The command line. Commands work whether or not a server is running on the same data.
 
 mod accounts;
+mod demo;
 mod reference;
 mod serve;
 mod shorten;
@@ -31,6 +32,8 @@ pub struct Cli {
 enum Command {
     /// Serve the web app, the API and redirects. This is the default.
     Serve,
+    /// Serve a throwaway instance with a month of made-up traffic.
+    Demo,
     /// Make a short link, and print it.
     Shorten(shorten::Shorten),
     /// Manage accounts.
@@ -50,6 +53,7 @@ pub fn run() -> Result<()> {
         let open = || Hopline::open(settings.clone(), Clock::default());
         match command.unwrap_or(Command::Serve) {
             Command::Serve => serve::run(settings.clone()).await,
+            Command::Demo => demo::run(settings.clone()).await,
             Command::Shorten(command) => command.run(&open().await?).await,
             Command::User(command) => command.run(&open().await?).await,
             Command::Key(command) => command.run(&open().await?).await,

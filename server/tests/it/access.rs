@@ -38,13 +38,18 @@ const PAGES: &[(&str, Needs)] = &[
     ("/app/new", Create),
     ("/app/delete", Edit),
     ("/app/qr/{code}", Read),
+    ("/app/analytics", Read),
+    ("/app/analytics/figures.csv", Read),
+    ("/app/analytics/clicks.csv", Read),
+    ("/app/shared/{token}", Nothing),
+    ("/app/settings/shared", Edit),
     ("/app/settings/workspace", Membership),
     ("/app/settings/members", Read),
     ("/app/settings/tags", Read),
     ("/app/settings/keys", Membership),
     ("/app/settings/account", Membership),
     ("/app/settings/admin", Admin),
-    ("/app/workspaces/new", Membership),
+    ("/app/workspaces/new", Owner),
 ];
 
 const FUNCTIONS: &[(&str, &str, Needs)] = &[
@@ -55,7 +60,10 @@ const FUNCTIONS: &[(&str, &str, Needs)] = &[
     ("recent-links", "", Nothing),
     ("shorten", "long_url=example.com", Create),
     ("save-link", "link[long_url]=example.com", Create),
-    ("find-links", r#"{"query": {}}"#, Read),
+    ("find-links", r#"{"workspace_id": 1, "query": {}}"#, Read),
+    ("load-board", r#"{"source": {"Workspace": 1}, "query": ""}"#, Read),
+    ("share-stats", "link=none", Edit),
+    ("revoke-share", "id=0", Edit),
     ("act-on-links", "action=archive&codes[]=none", Edit),
     ("delete-links", "codes[]=none", Edit),
     ("rename-tag", "tag=none&name=other", Edit),
@@ -94,6 +102,12 @@ const CALLS: &[(&str, &str, &str, Needs)] = &[
     ("GET", "/api/v1/urls/{code}/qr", "", Read),
     ("GET", "/api/v1/urls/{code}/stats", "", Read),
     ("GET", "/api/v1/stats", "", Read),
+    ("GET", "/api/v1/campaigns/{name}/stats", "", Read),
+    ("GET", "/api/v1/clicks", "", Read),
+    ("GET", "/api/v1/urls/{code}/clicks", "", Read),
+    ("GET", "/api/v1/shares", "", Edit),
+    ("POST", "/api/v1/shares", r#"{"link": "none"}"#, Edit),
+    ("DELETE", "/api/v1/shares/{id}", "", Edit),
     ("POST", "/api/v1/actions", r#"{"action": "delete", "codes": ["none"]}"#, Edit),
     ("GET", "/api/v1/tags", "", Read),
     ("PATCH", "/api/v1/tags/{name}", r#"{"name": "other"}"#, Edit),
@@ -114,7 +128,7 @@ const EDITOR: &[Needs] = &[Nothing, Membership, Read, Create, Edit];
 const WORKSPACE_OWNER: &[Needs] = &[Nothing, Membership, Read, Create, Edit, Owner];
 
 fn filled(path: &str) -> String {
-    path.replace("{code}", "none").replace("{name}", "none").replace("{id}", "0")
+    path.replace("{code}", "none").replace("{name}", "none").replace("{token}", "none").replace("{id}", "0")
 }
 
 #[track_caller]
@@ -182,9 +196,12 @@ fn each_role_and_scope_gets_through_exactly_where_it_may() {
 #[test]
 fn another_workspaces_owner_can_see_and_change_nothing() {
     let site = TestSite::start();
-    let link = site.create(json!({"long_url": "secret.example", "custom_alias": "none", "tags": ["none"]}));
-    site.owner.post("/api/v1/workspace/invitations", json!({"role": "viewer"})).expect(201);
+    let link = site
+        .create(json!({"long_url": "secret.example", "custom_alias": "none", "tags": ["none"], "campaign": "none"}));
     let own_browser = site.signed_in(OWNER);
+    site.owner.post("/api/v1/shares", json!({})).expect(200);
+    site.owner.post("/api/v1/workspace/invitations", json!({"role": "viewer"})).expect(201);
+
     let (key, browser) = (site.stranger(), site.signed_in("stranger@example.com"));
     let first = |table: &str| site.rows::<i64>(&format!("SELECT min(id) FROM {table}"))[0];
 
@@ -195,15 +212,21 @@ fn another_workspaces_owner_can_see_and_change_nothing() {
         assert!(!reply.text().contains("secret.example") && !reply.text().contains(OWNER), "{method} {path}");
     }
     for (path, _) in PAGES {
-        let page = browser.get(&format!("{}?c=none&search=secret", filled(path))).text();
+        let page = browser.get(&format!("{}?code=none&link=none&search=secret", filled(path))).text();
         assert!(!page.contains("secret.example") && !page.contains(OWNER), "{path}");
     }
-    for (name, table) in [("revoke-key", "api_keys"), ("remove-member", "members"), ("switch-workspace", "workspaces")]
-    {
+    for (name, table) in [
+        ("revoke-key", "api_keys"),
+        ("revoke-share", "shares"),
+        ("remove-member", "members"),
+        ("switch-workspace", "workspaces"),
+    ] {
         browser.send("POST", &format!("/app/do/{name}"), &format!("id={}", first(table))).expect(404);
     }
     browser.send("POST", "/app/do/end-session", &format!("id={}", first("sessions")));
-    browser.send("POST", "/app/do/save-link", "link[code]=none&link[long_url]=evil.example").expect(404);
+    browser
+        .send("POST", "/app/do/save-link", r#"shown={"custom_alias":"none"}&link[long_url]=evil.example"#)
+        .expect(404);
 
     assert_eq!(site.owner.get(&format!("{URLS}/none")).json(), link);
     own_browser.get("/app/links").expect(200);

@@ -209,6 +209,8 @@ fn a_deleted_account_takes_its_data_and_leaves_its_codes_taken() {
         "campaigns",
         "clicks",
         "link_totals",
+        "rollups",
+        "rollup_pieces",
         "link_search",
     ] {
         assert_eq!(site.count(table), 0, "{table}");

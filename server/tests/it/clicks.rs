@@ -45,6 +45,41 @@ fn holds(path: &Path, needle: &[u8]) -> bool {
 }
 
 #[test]
+fn an_operators_own_country_file_takes_the_place_of_the_built_in_one() {
+    // The smallest MaxMind database: one node, whose lower half of all addresses is in Nepal.
+    let text = |text: &str| [&[0x40 | text.len() as u8], text.as_bytes()].concat();
+    let mut file =
+        [&[0, 0, 17, 0, 0, 1][..], &[0; 16], &[0xe1], &text("country"), &[0xe1], &text("iso_code"), &text("NP")]
+            .concat();
+    file.extend(b"\xab\xcd\xefMaxMind.com\xe9");
+    for (key, value) in [
+        ("binary_format_major_version", &[0xa1, 2][..]),
+        ("binary_format_minor_version", &[0xa0]),
+        ("build_epoch", &[0x01, 0x02, 1]),
+        ("database_type", &text("Country")),
+        ("description", &[0xe0]),
+        ("ip_version", &[0xa1, 4]),
+        ("languages", &[0x00, 0x04]),
+        ("node_count", &[0xc1, 1]),
+        ("record_size", &[0xa1, 24]),
+    ] {
+        file.extend([&text(key), value].concat());
+    }
+    let path = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&path, file).unwrap();
+    let site = TestSite::with(&["--trusted-proxies=127.0.0.1", &format!("--country-file={}", path.path().display())]);
+    site.link("a");
+    for address in ["100.1.2.3", GERMAN_ADDRESS, "2001:db8::1"] {
+        site.visitor().with("X-Forwarded-For", address).get("/a").expect(302);
+    }
+    site.settle();
+    assert_eq!(
+        site.owner.get("/api/v1/stats").json()["countries"],
+        json!([{"value": "(unknown)", "clicks": 2}, {"value": "NP", "clicks": 1}])
+    );
+}
+
+#[test]
 fn people_bots_and_uniques_are_counted_apart_and_probes_not_at_all() {
     let site = TestSite::with(&["--trusted-proxies=127.0.0.1"]);
     site.link("a");

@@ -146,6 +146,7 @@ fn a_tag_is_renamed_and_deleted_on_all_its_links() {
         [409, 200]
     );
     site.owner.delete("/api/v1/tags/z").expect(204);
+    site.owner.post(URLS, json!({"long_url": "example.com", "tags": ["new"], "reuse": true})).expect(200);
     assert_eq!(site.owner.get("/api/v1/tags").json(), json!({"items": [{"name": "new"}]}));
     assert_eq!((&site.owner.get("/api/v1/urls/a").json()["tags"], site.count("link_tags")), (&json!(["new"]), 1));
 }
@@ -154,16 +155,14 @@ fn a_tag_is_renamed_and_deleted_on_all_its_links() {
 fn the_editor_changes_only_what_was_touched() {
     let site = TestSite::start();
     let url = "https://example.com/?utm_source=a+b&x=1";
-    let link = site.create(json!({"long_url": url, "custom_alias": "a", "expires_at": "2999-01-01T00:00:59Z"}));
+    site.create(json!({"long_url": url, "custom_alias": "a", "expires_at": "2999-01-01T00:00:59Z"}));
     let browser = site.signed_in(OWNER).with("Cookie", "hopline_zone=Asia%2FKathmandu");
-    assert!(browser.get("/app/links/a").text().contains("value=\"2999-01-01T05:45\""));
-    let save = |medium, expires_at| {
-        let mut fields = vec![
-            ("link[code]", "a"),
-            ("link[zone]", "Asia/Kathmandu"),
-            ("link[shown_url]", url),
-            ("link[long_url]", url),
-        ];
+    let page = browser.get("/app/links/a").text();
+    let shown = page.split_once("name=\"shown\" value=\"").unwrap().1.split('"').next().unwrap();
+    let shown = shown.replace("&quot;", "\"").replace("&amp;", "&");
+    let save = |url, medium, expires_at| {
+        let mut fields =
+            vec![("shown", &*shown), ("zone", "Asia/Kathmandu"), ("link[long_url]", url), ("link[custom_alias]", "a")];
         fields.extend([
             ("link[utm][0]", "a b"),
             ("link[utm][1]", medium),
@@ -173,10 +172,29 @@ fn the_editor_changes_only_what_was_touched() {
         browser.submit("/app/links/a", "save-link", &fields).expect(303);
         site.owner.get("/api/v1/urls/a").json()
     };
-    assert_eq!(save("", "2999-01-01T05:45"), link);
-    let changed = save("e mail", "2999-06-01T05:45");
-    assert_eq!(
-        [&changed["long_url"], &changed["expires_at"]],
-        [&format!("{url}&utm_medium=e%20mail"), "2999-06-01T00:00:00Z"]
-    );
+    let meanwhile = patch(&site, "a", json!({"long_url": "other.example", "custom_alias": "b", "tags": ["x"]}));
+    assert_eq!(save(url, "", "2999-01-01T05:45"), meanwhile);
+    let changed = save("new.example", "e mail", "2999-06-01T05:45");
+    let expected = ["https://new.example/?utm_source=a%20b&utm_medium=e%20mail", "2999-06-01T00:00:00Z", "b"];
+    assert_eq!([&changed["long_url"], &changed["expires_at"], &changed["short_code"]], expected);
+}
+
+#[test]
+fn a_large_selection_can_be_undone_and_a_refused_one_stays_ticked() {
+    let site = TestSite::start();
+    let codes: Vec<_> = (0..400).map(|n| format!("a-long-alias-{n}")).collect();
+    let links: Vec<_> = codes.iter().map(|code| json!({"long_url": "example.com", "custom_alias": code})).collect();
+    site.owner.post("/api/v1/urls/bulk", json!({"links": links})).expect(200);
+    let browser = site.signed_in(OWNER);
+    let act = |page, action| {
+        browser.submit(
+            page,
+            "act-on-links",
+            &Vec::from_iter(codes.iter().map(|code| ("codes[]", &**code)).chain([("action", action)])),
+        )
+    };
+    assert_eq!(act("/app/links?limit=70", "tag").expect(400).text().matches(" checked").count(), 70);
+    assert!(act("/app/delete", "delete").expect(200).text().contains("Delete 400 links?"));
+    let page = act("/app/links", "archive").expect(200).text();
+    assert!(page.contains("Undo") && page.matches("type=\"hidden\" name=\"codes[]\"").count() == 400);
 }

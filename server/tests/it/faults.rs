@@ -22,12 +22,15 @@ fn with_links(stack: &Stack) -> (Instance, String) {
     (instance, key)
 }
 
-/// Clicks by the running totals, which must agree with a count of the rows.
+/// Clicks by the rollups, which must agree with the totals and with the rows.
 fn stored(node: &Node, key: &str) -> u64 {
     settle(&node.client);
-    let clicks = |path| node.client.with_key(key).get(path).expect(200).json()["click_count"].as_u64().unwrap();
-    assert_eq!(clicks("/api/v1/stats"), clicks("/api/v1/stats?from=2000-01-01T00:00:00Z"));
-    clicks("/api/v1/stats")
+    let get = |path| node.client.with_key(key).get(path).expect(200);
+    let clicks = get("/api/v1/stats").json()["click_count"].as_u64().unwrap();
+    let totals: u64 =
+        get(URLS).json()["items"].as_array().unwrap().iter().map(|link| link["click_count"].as_u64().unwrap()).sum();
+    assert_eq!((totals, get("/api/v1/clicks?format=csv").text().lines().count() as u64), (clicks, clicks + 1));
+    clicks
 }
 
 fn click(node: &Node, times: u64) {

@@ -22,7 +22,7 @@ fn an_anonymous_address_gets_twenty_links_a_minute() {
     }
     let refused = site.visitor().post(URLS, json!({"long_url": "example.com"})).expect(429);
     assert!((1..=60).contains(&refused.header("retry-after").parse::<u32>().unwrap()));
-    assert_eq!(site.count("links"), 20);
+    assert_eq!((refused.header("ratelimit-remaining"), site.count("links")), ("0", 20));
     site.link("owners-have-their-own");
 }
 

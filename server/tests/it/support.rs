@@ -7,6 +7,7 @@ use clap::Parser;
 use hopline::{Server, cli::Cli};
 use hopline_service::{
     Clock, Hopline,
+    clicks::Click,
     db::{Query, Sql},
 };
 use hopline_testkit::{Client, Instance, Reply, Stack, eventually};
@@ -112,6 +113,11 @@ impl TestSite {
 
     pub fn tidy(&self) {
         RUNTIME.block_on(self.hopline.tidy()).unwrap();
+    }
+
+    /// Stores a batch of past clicks, as a node would. A `number` that was given before changes nothing.
+    pub fn add_clicks(&self, number: i64, clicks: Vec<Click<&str>>) {
+        RUNTIME.block_on(self.hopline.add_clicks(&self.hopline.operator(), "test", number, clicks)).unwrap();
     }
 
     pub fn rows<T: TryGetableMany>(&self, sql: &str) -> Vec<T> {

@@ -69,6 +69,10 @@ fn a_key_stops_when_revoked_on_any_node_or_when_it_expires() {
     assert_eq!([&expiring, &revoked, &elsewhere].map(|client| client.get(URLS).status), [200; 3]);
     eventually("use is noted", || (site.count("api_keys WHERE last_used_at IS NOT NULL") == 2).then_some(()));
 
+    let invitation = site.owner.post(INVITATIONS, json!({"role": "owner"})).json();
+    browser.submit("/app/settings/keys", "revoke-key", &[("id", "1")]).expect(303);
+    site.visitor().get(path_of(text(&invitation["url"]))).expect(410);
+
     let id = site.rows::<i64>("SELECT max(id) FROM api_keys")[0].to_string();
     browser.submit("/app/settings/keys", "revoke-key", &[("id", &id)]).expect(303);
     revoked.get(URLS).expect(401);

@@ -54,7 +54,7 @@ pub struct Member {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Via {
     Session { id: i64 },
-    Key(Scope),
+    Key { id: i64, scope: Scope },
     CommandLine,
 }
 
@@ -74,7 +74,7 @@ impl Actor {
             other => &other.member()?.user,
         };
         match user.via {
-            Via::Key(_) => Err(ProblemCode::Forbidden.because("A key cannot do this. Sign in instead.")),
+            Via::Key { .. } => Err(ProblemCode::Forbidden.because("A key cannot do this. Sign in instead.")),
             _ => Ok(user),
         }
     }
@@ -92,7 +92,7 @@ impl Actor {
             _ if !member.role.allows(permission) => {
                 refuse(format!("The {} role cannot do this. Ask an owner of the workspace.", <&str>::from(member.role)))
             }
-            Via::Key(scope) if !scope.allows(permission) => {
+            Via::Key { scope, .. } if !scope.allows(permission) => {
                 refuse(format!("A key with the {} scope cannot do this.", <&str>::from(scope)))
             }
             _ => Ok(member),

@@ -138,7 +138,7 @@ impl Hopline {
         let position = self.feed.position();
         let row = api_key::Entity::find().filter(api_key::Column::Hash.eq(hash.clone())).one(self.db.read()).await?;
         let Some(row) = row else { return Ok(None) };
-        let via = Via::Key(parse_stored(row.scope)?);
+        let via = Via::Key { id: row.id, scope: parse_stored(row.scope)? };
         let Some(member) = Member::find(self.db.read(), via, sql!("WHERE members.id = $1", row.member_id)).await?
         else {
             return Ok(None);

@@ -26,6 +26,9 @@ impl Hopline {
     pub async fn change_email(&self, actor: &Actor, password: &str, email: &str) -> Result<()> {
         let user = self.confirm_password(actor.user()?, password).await?;
         let email = Email::parse(email)?;
+        if email.as_str() == user.email {
+            return Ok(());
+        }
         let change = self.begin_access_change().await?;
         check_email_is_free(&change.db, &email).await?;
         user::ActiveModel { email: Set(email.as_str().to_owned()), ..user.clone().into() }.update(&change.db).await?;
@@ -63,6 +66,10 @@ pub(super) async fn replace_password(change: &Change, user_id: i64, password_has
     for table in ["sessions", "tickets"] {
         change.db.run(sql!(format!("DELETE FROM {table} WHERE user_id = $1"), user_id)).await?;
     }
+    change
+        .db
+        .run(sql!("DELETE FROM tickets WHERE member_id IN (SELECT id FROM members WHERE user_id = $1)", user_id))
+        .await?;
     let user = user::Entity::find_by_id(user_id).one(&change.db).await?;
     Ok(user.ok_or_else(|| ProblemCode::Gone.because("This account was deleted."))?)
 }

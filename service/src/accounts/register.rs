@@ -75,9 +75,11 @@ impl Hopline {
             self.redeem_ticket(&change, Purpose::Setup, token).await?;
         }
         let user = self.insert_user(&change, &email, Some(password_hash), is_admin).await?;
-        let adopted = adopt_guest_links(&mut change, &browser.visitor, user.id).await?;
         // An invitation opens one workspace, not the whole instance.
-        if adopted.is_some() || !matches!(admission, Admission::Invitation(_)) {
+        let is_invited = matches!(admission, Admission::Invitation(_));
+        let may_own = !is_invited || self.may_sign_up(&browser.visitor);
+        let adopted = if may_own { adopt_guest_links(&mut change, &browser.visitor, user.id).await? } else { None };
+        if adopted.is_some() || !is_invited {
             self.give_workspace(&change, &user, adopted, !is_admin).await?;
         }
         let joined = match admission {

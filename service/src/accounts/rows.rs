@@ -96,6 +96,7 @@ pub mod ticket {
         pub purpose: String,
         pub user_id: Option<i64>,
         pub member_id: Option<i64>,
+        pub key_id: Option<i64>,
         pub role: Option<String>,
         pub expires_at: i64,
     }

@@ -7,6 +7,8 @@ use regex::bytes::Regex;
 /// Tags and a pattern on each line. `crawlers.LICENSE` beside it names the source.
 const CRAWLERS: &str = include_str!("../../data/crawlers.tsv");
 
+const UNNAMED: &str = "Other bot";
+
 /// Listed patterns that also match an app's built-in browser or a phone's model.
 const ALSO_PEOPLE: [&str; 9] =
     ["MetaIAB Facebook", "WhatsApp", "Viber", "Sogou", "Sonic", "Fluid", r"Notion\/", r"Tumblr\/", "Mastodon"];
@@ -14,14 +16,23 @@ const ALSO_PEOPLE: [&str; 9] =
 static LISTED: LazyLock<Regex> = LazyLock::new(|| {
     let patterns = CRAWLERS.lines().filter_map(|line| Some(line.split_once('\t')?.1));
     let patterns: Vec<_> = patterns.filter(|pattern| !ALSO_PEOPLE.contains(pattern)).collect();
-    // The last part catches what the list has yet to learn. Cubot makes phones.
-    Regex::new(&format!(r"(?-u){}|(?i:[^u]bot[/;)]|crawler|spider|https?://)", patterns.join("|")))
-        .expect("the list compiles")
+    Regex::new(&format!("(?-u){}", patterns.join("|"))).expect("the list compiles")
 });
 
-pub(super) fn is_bot(user_agent: &str) -> bool {
+/// What the list has yet to learn. Cubot makes phones.
+static UNLISTED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("(?i-u)[^u]bot[/;)]|crawler|spider|https?://").expect("it compiles"));
+
+/// `None` for a person. Names come from the list, so that visitors cannot make up new ones.
+pub(super) fn name(user_agent: &str) -> Option<&str> {
+    if let Some(found) = LISTED.find(user_agent.as_bytes()) {
+        let text = user_agent.get(found.range()).unwrap_or_default().trim_start();
+        let name = text.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.!".contains(c)).next();
+        return Some(name.filter(|name| (2..40).contains(&name.len())).unwrap_or(UNNAMED));
+    }
     let is_browser_shaped = user_agent.starts_with("Mozilla/") || user_agent.starts_with("Opera/");
-    !is_browser_shaped || LISTED.is_match(user_agent.as_bytes())
+    let name = || ALSO_PEOPLE.into_iter().find(|name| user_agent.starts_with(name)).unwrap_or(UNNAMED);
+    (!is_browser_shaped || UNLISTED.is_match(user_agent.as_bytes())).then(name)
 }
 
 #[cfg(test)]
@@ -43,8 +54,10 @@ mod tests {
             "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) HeadlessChrome/140.0.0.0",
             "Mozilla/5.0 (compatible; BrandNewBot/0.1)",
         ] {
-            assert!(is_bot(agent), "{agent}");
+            assert!(name(agent).is_some(), "{agent}");
         }
+        let names = ["WhatsApp/2.23", "Mozilla/5.0 (compatible; Googlebot/2.1)", "curl/8", "=made up"].map(name);
+        assert_eq!(names, ["WhatsApp", "Googlebot", "curl", UNNAMED].map(Some));
     }
 
     #[test]
@@ -63,7 +76,7 @@ mod tests {
             ("Pixel 9", "DuckDuckGo/5"),
         ] {
             let agent = format!("Mozilla/5.0 (Linux; Android 14; {model}) {ANDROID} {app}");
-            assert!(!is_bot(&agent), "{agent}");
+            assert_eq!(name(&agent), None, "{agent}");
         }
     }
 }

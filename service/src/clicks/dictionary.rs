@@ -1,6 +1,9 @@
 //! User agents and referrers repeat, so each is stored once and clicks hold its id.
+//!
+//! Callers hold the clicks lock, so no one else adds the same text.
 
 use foldhash::{HashMap, HashSet};
+use hopline_domain::agent::Platform;
 use sea_orm::Value;
 
 use super::bots;
@@ -12,28 +15,45 @@ use crate::{
 #[derive(Clone, Copy)]
 pub(super) struct Agent {
     pub id: i64,
+    pub platform_id: i64,
     pub is_bot: bool,
 }
 
-/// The caller holds the clicks lock, here and below, so no one else adds the same text.
 pub(super) async fn agents(db: &Transaction, mut texts: HashSet<&str>) -> Result<HashMap<String, Agent>> {
-    let select = "SELECT agents.user_agent, agents.id, agents.is_bot FROM batch CROSS JOIN agents
+    let select = "SELECT agents.user_agent, agents.id, agents.platform_id, agents.is_bot FROM batch CROSS JOIN agents
         WHERE agents.user_agent = batch.text";
-    let mut rows: Vec<(String, i64, bool)> = Batch::new("text", single_column(&texts)).all(db, select).await?;
+    let mut rows: Vec<(String, i64, i64, bool)> = Batch::new("text", single_column(&texts)).all(db, select).await?;
     rows.iter().for_each(|(text, ..)| _ = texts.remove(text.as_str()));
-    let new: Vec<_> = texts.into_iter().map(|text| [text.into(), bots::is_bot(text).into()]).collect();
-    let insert = "INSERT INTO agents (user_agent, is_bot) SELECT * FROM batch RETURNING user_agent, id, is_bot";
-    rows.extend(Batch::new("text, is_bot", new).all(db, insert).await?);
-    Ok(rows.into_iter().map(|(text, id, is_bot)| (text, Agent { id, is_bot })).collect())
+
+    let new: Vec<[Value; 5]> = texts.into_iter().map(classify).collect();
+    let columns = "text, is_bot, device, browser, os";
+    let add_platforms = "INSERT INTO platforms (device, browser, os) SELECT DISTINCT device, browser, os FROM batch
+        WHERE NOT EXISTS (SELECT 1 FROM platforms known WHERE (known.device, known.browser, known.os) = (batch.device, batch.browser, batch.os))";
+    Batch::new(columns, new.clone()).run(db, add_platforms).await?;
+    let add_agents = "INSERT INTO agents (user_agent, platform_id, is_bot)
+        SELECT batch.text, platforms.id, batch.is_bot FROM batch JOIN platforms USING (device, browser, os)
+        RETURNING user_agent, id, platform_id, is_bot";
+    rows.extend(Batch::new(columns, new).all(db, add_agents).await?);
+    Ok(rows.into_iter().map(|(text, id, platform_id, is_bot)| (text, Agent { id, platform_id, is_bot })).collect())
 }
 
-/// Ids by host as it was sent. `www.` and letter case make no difference.
+/// A bot's name stands where a person's browser would.
+fn classify(user_agent: &str) -> [Value; 5] {
+    let bot = bots::name(user_agent);
+    let Platform { device, browser, system } = Platform::of(if bot.is_some() { "" } else { user_agent });
+    let (device, browser) = bot.map_or((device, browser), |name| ("Bot", name));
+    [user_agent.into(), bot.is_some().into(), device.into(), browser.into(), system.into()]
+}
+
+/// `www.` and letter case make no difference.
+pub(crate) fn stored_host(host: &str) -> String {
+    let host = host.to_ascii_lowercase();
+    host.strip_prefix("www.").unwrap_or(&host).to_owned()
+}
+
+/// Ids by host as it was sent.
 pub(super) async fn referrers<'a>(db: &Transaction, hosts: HashSet<&'a str>) -> Result<HashMap<&'a str, i64>> {
-    let stored_form = |host: &str| {
-        let host = host.to_ascii_lowercase();
-        host.strip_prefix("www.").unwrap_or(&host).to_owned()
-    };
-    let hosts: Vec<_> = hosts.into_iter().map(|host| (host, stored_form(host))).collect();
+    let hosts: Vec<_> = hosts.into_iter().map(|host| (host, stored_host(host))).collect();
     let mut wanted: HashSet<&str> = hosts.iter().map(|(_, stored)| stored.as_str()).collect();
     let select =
         "SELECT referrers.host, referrers.id FROM batch CROSS JOIN referrers WHERE referrers.host = batch.text";

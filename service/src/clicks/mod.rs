@@ -1,19 +1,24 @@
 //! From a redirect to a row: record in the journal, seal a segment, ship it as a job, store it once.
 
 mod bots;
+mod countries;
 mod dictionary;
 mod jobs;
 mod journal;
 mod recorder;
+mod sample;
 mod segment;
 mod shipper;
 mod store;
-mod sweep;
+
 mod visitors;
 
 use std::sync::Arc;
 
+pub(crate) use dictionary::stored_host;
 pub(crate) use recorder::Recorder;
+pub use sample::Traffic;
+pub use segment::Click;
 
 use crate::{Background, Hopline, StartError, instance::private_folder};
 
@@ -28,7 +33,8 @@ pub(crate) async fn start(hopline: &Arc<Hopline>, background: &Background) -> Re
             StartError::DataDir { path: folder.clone(), cause }
         }
     })?;
-    let recorder = hopline.recorder.get_or_init(|| Arc::new(Recorder::new(journal)));
+    let countries = countries::Countries::open(hopline.settings.country_file.as_deref())?;
+    let recorder = hopline.recorder.get_or_init(|| Arc::new(Recorder::new(journal, countries)));
     hopline.renew_salts().await?;
     shipper::start(hopline, recorder, left_over, background);
     Ok(())

@@ -1,12 +1,11 @@
 //! Reducing a visit to a click. The visitor's address goes no further than this file.
 
-use std::{hash::Hasher, net::IpAddr, sync::Arc};
+use std::{hash::Hasher, net::IpAddr};
 
 use hopline_domain::links::forwarding;
 use siphasher::sip::SipHasher13;
-use tor_geoip::GeoipDb;
 
-use super::{journal::Journal, segment::Click, visitors::Salts};
+use super::{countries::Countries, journal::Journal, segment::Click, visitors::Salts};
 use crate::{clock::utc_day, redirects::Visit};
 
 const MAX_USER_AGENT_BYTES: usize = 512;
@@ -15,22 +14,22 @@ const MAX_HOST_BYTES: usize = 253;
 pub(crate) struct Recorder {
     pub journal: Journal,
     pub(super) salts: Salts,
-    countries: Arc<GeoipDb>,
+    countries: Countries,
 }
 
 impl Recorder {
-    pub(super) fn new(journal: Journal) -> Self {
-        Self { journal, salts: Salts::default(), countries: GeoipDb::new_embedded() }
+    pub(super) fn new(journal: Journal, countries: Countries) -> Self {
+        Self { journal, salts: Salts::default(), countries }
     }
 
     pub async fn record(&self, visit: &Visit<'_>, link_id: i64, now: i64) {
         let user_agent = &visit.user_agent[..visit.user_agent.floor_char_boundary(MAX_USER_AGENT_BYTES)];
-        let country = self.countries.lookup_country_code(visit.address);
+
         let click = Click {
             link_id,
             at: now,
             visitor: visitor_hash(&self.salts.of_day(utc_day(now)), link_id, visit.address, user_agent),
-            country: country.and_then(|code| code.get().as_bytes().try_into().ok()),
+            country: self.countries.of(visit.address),
             user_agent,
             referrer: referrer_host(visit.referrer),
             is_qr: forwarding::is_qr_scan(visit.query),

@@ -12,7 +12,7 @@ const FRAME_HEADER: usize = 8;
 
 /// `T` is text while a click is recorded, and the text's number in a segment.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Click<T> {
+pub struct Click<T> {
     pub link_id: i64,
     pub at: i64,
     /// A salted hash of link, address and user agent.
@@ -25,7 +25,7 @@ pub(crate) struct Click<T> {
 }
 
 impl<T> Click<T> {
-    pub fn map_texts<U>(self, mut convert: impl FnMut(T) -> U) -> Click<U> {
+    fn map_texts<U>(self, mut convert: impl FnMut(T) -> U) -> Click<U> {
         let Self { link_id, at, visitor, country, user_agent, referrer, is_qr, destination } = self;
         let (user_agent, referrer) = (convert(user_agent), referrer.map(convert));
         Click { link_id, at, visitor, country, user_agent, referrer, is_qr, destination }

@@ -1,4 +1,4 @@
-//! The job that turns journal segments into rows, exactly once.
+//! Turning clicks into rows, totals and rollups, exactly once.
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -9,9 +9,10 @@ use super::{
     visitors::{self, Sighting},
 };
 use crate::{
-    Error, Hopline, Result,
+    Actor, Error, Hopline, Result,
     clock::utc_day,
     db::{Batch, Sql, Transaction, sql},
+    rollups::{Cell, ClickWrite, country_code, country_key},
 };
 
 /// A run's oldest segments that its node still holds, in order.
@@ -30,16 +31,10 @@ pub(super) enum Shipment<'a> {
 
 /// A click with its texts looked up.
 struct Row {
-    click: Click<i64>,
-    is_bot: bool,
-    is_unique: bool,
-}
-
-#[derive(Default)]
-struct LinkTotals {
-    humans: i64,
-    bots: i64,
-    uniques: i64,
+    cell: Cell,
+    agent_id: i64,
+    destination: u8,
+    sighting: Sighting,
 }
 
 impl Hopline {
@@ -48,16 +43,28 @@ impl Hopline {
         if epoch != self.epoch {
             return Err(Error::internal("a batch of clicks belongs to another database"));
         }
-        let db = self.db.begin_holding("clicks").await?;
-        let stored = stored_through(&db, run).await?;
-        let Some(last) = segments.last().map(|(number, _)| *number).filter(|last| *last > stored) else {
-            return Ok(());
-        };
-        let fresh = segments.iter().filter(|(number, _)| *number > stored);
-        store_clicks(&db, fresh.flat_map(|(_, bytes)| segment::decode(bytes).clicks).collect()).await?;
+        self.store_once(
+            run,
+            segments.into_iter().map(|(number, bytes)| (number, segment::decode(bytes).clicks)).collect(),
+        )
+        .await
+    }
+
+    /// Stores clicks that no node answered. Each `run` numbers its batches in order, and a repeated one changes nothing.
+    pub async fn add_clicks(&self, actor: &Actor, run: &str, number: i64, clicks: Vec<Click<&str>>) -> Result<()> {
+        actor.admin()?;
+        self.store_once(run, vec![(number, clicks)]).await
+    }
+
+    async fn store_once(&self, run: &str, mut batches: Vec<(i64, Vec<Click<&str>>)>) -> Result<()> {
+        let mut write = ClickWrite::begin(&self.db).await?;
+        let stored = stored_through(&write.db, run).await?;
+        batches.retain(|(number, _)| *number > stored);
+        let Some(&(last, _)) = batches.last() else { return Ok(()) };
+        store_clicks(&mut write, batches.into_iter().flat_map(|(_, clicks)| clicks).collect()).await?;
         let advance = "INSERT INTO journals VALUES ($1, $2) ON CONFLICT (run) DO UPDATE SET stored_through = $2";
-        db.run(sql!(advance, run, last)).await?;
-        Ok(db.commit().await?)
+        write.db.run(sql!(advance, run, last)).await?;
+        write.commit().await
     }
 }
 
@@ -65,21 +72,22 @@ pub(super) async fn stored_through(db: &impl Sql, run: &str) -> Result<i64> {
     Ok(db.optional(sql!("SELECT stored_through FROM journals WHERE run = $1", run)).await?.unwrap_or(0))
 }
 
-async fn store_clicks(db: &Transaction, mut clicks: Vec<Click<&str>>) -> Result<()> {
-    // In index order, each page is visited once; and a visitor's earliest click comes first.
+async fn store_clicks(write: &mut ClickWrite, mut clicks: Vec<Click<&str>>) -> Result<()> {
+    // The order of rollups and totals. It also puts a visitor's earliest click first.
     clicks.sort_unstable_by_key(|click| (click.link_id, click.at));
-    let workspaces = workspaces_of(db, &clicks).await?;
+    let workspaces = workspaces_of(&write.db, &clicks).await?;
     clicks.retain(|click| workspaces.contains_key(&click.link_id));
 
-    let mut rows = look_up_texts(db, clicks).await?;
-    let sighting = |row: &Row| -> Sighting { (utc_day(row.click.at), i64::from_le_bytes(row.click.visitor)) };
-    let mut first =
-        visitors::first_sightings(db, rows.iter().filter(|row| !row.is_bot).map(sighting).collect()).await?;
-    for row in &mut rows {
-        row.is_unique = !row.is_bot && first.remove(&sighting(row));
+    let mut rows = look_up_texts(&write.db, clicks, write.last_click_id + 1).await?;
+    write.last_click_id += rows.len() as i64;
+    let people = rows.iter().filter(|row| !row.cell.is_bot()).map(|row| row.sighting).collect();
+    let mut first = visitors::first_sightings(&write.db, people).await?;
+    for row in rows.iter_mut().filter(|row| !row.cell.is_bot() && first.remove(&row.sighting)) {
+        row.cell.flags |= Cell::UNIQUE;
     }
-    add_to_totals(db, &rows, &workspaces).await?;
-    insert(db, rows).await
+    add_to_totals(&write.db, &rows, &workspaces).await?;
+    write.add(rows.iter().map(|row| (workspaces[&row.cell.link_id], row.cell)).collect()).await?;
+    insert(&write.db, rows).await
 }
 
 /// Links deleted since their click are missing from the result.
@@ -90,53 +98,46 @@ async fn workspaces_of(db: &Transaction, clicks: &[Click<&str>]) -> Result<HashM
     Ok(Batch::of_ids(&ids).all::<(i64, i64)>(db, select).await?.into_iter().collect())
 }
 
-async fn look_up_texts(db: &Transaction, clicks: Vec<Click<&str>>) -> Result<Vec<Row>> {
+async fn look_up_texts(db: &Transaction, clicks: Vec<Click<&str>>, first_id: i64) -> Result<Vec<Row>> {
     let agents = dictionary::agents(db, clicks.iter().map(|click| click.user_agent).collect()).await?;
     let referrers = dictionary::referrers(db, clicks.iter().filter_map(|click| click.referrer).collect()).await?;
-    let row = |click: Click<&str>| {
+    let row = |(click, click_id): (Click<&str>, i64)| {
+        let Click { link_id, at, destination, .. } = click;
         let agent = agents[click.user_agent];
-        let referrer = click.referrer.map(|host| referrers[host]);
-        Row {
-            click: Click { user_agent: agent.id, referrer, ..click.map_texts(|_| 0) },
-            is_bot: agent.is_bot,
-            is_unique: false,
-        }
+        let country = click.country.and_then(|code| country_key(&code)).unwrap_or(0);
+        let keys = [country, click.referrer.map_or(0, |host| referrers[host]), agent.platform_id];
+        let flags = Cell::BOT * i64::from(agent.is_bot) + Cell::QR * i64::from(click.is_qr);
+        let sighting = (utc_day(at), i64::from_le_bytes(click.visitor));
+        Row { cell: Cell { link_id, at, flags, click_id, keys, clicks: 1 }, agent_id: agent.id, destination, sighting }
     };
-    Ok(clicks.into_iter().map(row).collect())
+    Ok(clicks.into_iter().zip(first_id..).map(row).collect())
 }
 
 async fn add_to_totals(db: &Transaction, rows: &[Row], workspaces: &HashMap<i64, i64>) -> Result<()> {
-    let mut totals = Vec::new();
-    for of_link in rows.chunk_by(|a, b| a.click.link_id == b.click.link_id) {
-        let mut sum = LinkTotals::default();
-        for row in of_link {
-            *(if row.is_bot { &mut sum.bots } else { &mut sum.humans }) += 1;
-            sum.uniques += i64::from(row.is_unique);
-        }
-        let id = of_link[0].click.link_id;
-        totals.push([id, workspaces[&id], sum.humans + sum.bots, sum.humans, sum.bots, sum.uniques].map(Into::into));
-    }
-    let add = "INSERT INTO link_totals SELECT * FROM batch WHERE true ON CONFLICT (link_id) DO UPDATE SET
-        clicks = link_totals.clicks + excluded.clicks, humans = link_totals.humans + excluded.humans,
-        bots = link_totals.bots + excluded.bots, uniques = link_totals.uniques + excluded.uniques";
-    Batch::new("link_id, workspace_id, clicks, humans, bots, uniques", totals).run(db, add).await.map(drop)
+    let total =
+        |rows: &[Row]| [rows[0].cell.link_id, workspaces[&rows[0].cell.link_id], rows.len() as i64].map(Into::into);
+    let totals: Vec<_> = rows.chunk_by(|a, b| a.cell.link_id == b.cell.link_id).map(total).collect();
+    let add = "INSERT INTO link_totals SELECT * FROM batch WHERE true
+        ON CONFLICT (link_id) DO UPDATE SET clicks = link_totals.clicks + excluded.clicks";
+    Batch::new("link_id, workspace_id, clicks", totals).run(db, add).await.map(drop)
 }
 
 async fn insert(db: &Transaction, rows: Vec<Row>) -> Result<()> {
-    let values = rows.into_iter().map(|Row { click, is_bot, is_unique }| {
-        let country = click.country.map(|code| String::from_utf8_lossy(&code).into_owned());
+    let values = rows.into_iter().map(|Row { cell, agent_id, destination, .. }| {
+        let ([country, referrer_id, _], has) = (cell.keys, |flag| (cell.flags & flag != 0).into());
         [
-            click.link_id.into(),
-            click.at.into(),
-            click.referrer.into(),
-            click.user_agent.into(),
-            i16::from(click.destination).into(),
-            is_bot.into(),
-            click.is_qr.into(),
-            is_unique.into(),
-            country.into(),
+            cell.click_id.into(),
+            cell.link_id.into(),
+            cell.at.into(),
+            Some(referrer_id).filter(|id| *id > 0).into(),
+            agent_id.into(),
+            i16::from(destination).into(),
+            has(Cell::BOT),
+            has(Cell::QR),
+            has(Cell::UNIQUE),
+            country_code(country).into(),
         ]
     });
-    let columns = "link_id, at, referrer_id, agent_id, destination, is_bot, is_qr, is_unique, country";
+    let columns = "id, link_id, at, referrer_id, agent_id, destination, is_bot, is_qr, is_unique, country";
     Batch::new(columns, values).insert_into(db, "clicks").await.map(drop)
 }

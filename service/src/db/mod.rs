@@ -76,11 +76,10 @@ impl Database {
         Ok(self.writer.begin_with_options(TransactionOptions { sqlite_transaction_mode, ..Default::default() }).await?)
     }
 
-    /// Begins a transaction that no other holder of the named lock overlaps, on any node.
-    pub(crate) async fn begin_holding(&self, lock: &str) -> Result<Transaction> {
-        let transaction = self.begin().await?;
-        transaction.run(sql!("UPDATE locks SET turns = turns + 1 WHERE name = $1", lock)).await?;
-        Ok(transaction)
+    /// A transaction whose reads all see the database at one moment.
+    pub(crate) async fn snapshot(&self) -> Result<Transaction> {
+        let isolation = (!self.is_sqlite()).then_some(sea_orm::IsolationLevel::RepeatableRead);
+        Ok(self.reader.begin_with_config(isolation, None).await?)
     }
 
     /// Repeats a statement that changes a bounded number of rows, so that other writers get their turns.

@@ -3,7 +3,7 @@
 use std::{net::IpAddr, sync::LazyLock};
 
 use hopline_domain::{
-    Problem, ProblemCode,
+    Allowance, Problem, ProblemCode,
     format::{grouped, span},
 };
 use parking_lot::Mutex;
@@ -21,14 +21,6 @@ pub(crate) struct Rule {
     pub subject: String,
     pub limit: u32,
     pub length: i64,
-}
-
-/// What is left of the tightest limit that applied.
-#[derive(Clone, Copy, Debug)]
-pub struct Allowance {
-    pub limit: u32,
-    pub remaining: u32,
-    pub resets_in_seconds: u32,
 }
 
 pub(crate) struct Limiter {
@@ -98,10 +90,12 @@ impl Hopline {
             return Ok(allowances.map(|(_, allowance)| allowance).min_by_key(|allowance| allowance.remaining));
         }
         let spent = allowances.filter(|(_, allowance)| (allowance.remaining as usize) < cost);
-        let (rule, wait) =
-            spent.map(|(rule, a)| (rule, a.resets_in_seconds)).max_by_key(|(_, wait)| *wait).unwrap_or((&rules[0], 1));
+        let Some((rule, allowance)) = spent.max_by_key(|(_, allowance)| allowance.resets_in_seconds) else {
+            return Ok(None);
+        };
+        let wait = allowance.resets_in_seconds;
         let problem = ProblemCode::RateLimited.because(format!("{} Try again in {}.", stated(rule), span(wait.into())));
-        Err(Problem { retry_after: Some(wait), ..problem })
+        Err(Problem { retry_after: Some(wait), allowance: Some(allowance), ..problem })
     }
 
     /// Gives back one that turned out not to count, such as a sign-in that succeeded.

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use hopline_domain::{
-    Problem, ProblemCode,
+    Allowance, Problem, ProblemCode,
     accounts::Permission,
     format::grouped,
     links::{Link, MAX_BULK_LINKS, NewLink},
@@ -9,7 +9,7 @@ use hopline_domain::{
 use serde::{Deserialize, Serialize};
 
 use super::{draft::Draft, idempotency::Receipt, insert};
-use crate::{Actor, Error, Hopline, Result, batcher::Batcher, limits::Allowance, off_thread};
+use crate::{Actor, Error, Hopline, Result, batcher::Batcher, off_thread};
 
 /// Above this, checking and storing a call's links is too much work for a thread that also redirects.
 const MANY_LINKS: usize = 200;

@@ -1,5 +1,7 @@
 //! Deleting links. Their codes stay as tombstones, and their clicks are left for the sweep.
 
+use std::sync::Arc;
+
 use hopline_domain::accounts::Permission;
 
 use super::{LinkRef, codes::Codes, stored::StoredLink};
@@ -15,11 +17,13 @@ const LINKS_A_TURN: i64 = 1000;
 const WORKSPACE_WATCHED_FOR: i64 = 2 * MINUTE;
 
 impl Hopline {
-    pub async fn delete_link(&self, actor: &Actor, name: LinkRef<'_>) -> Result<()> {
+    pub async fn delete_link(self: &Arc<Self>, actor: &Actor, name: LinkRef<'_>) -> Result<()> {
         let workspace_id = actor.require(Permission::EditLinks)?.workspace_id;
         let change = self.begin_change(0).await?;
         let link = self.stored_link(&change.db, workspace_id, name).await?;
-        self.commit_deletion(change, &[link]).await
+        self.commit_deletion(change, &[link]).await?;
+        self.sweep_briefly().await;
+        Ok(())
     }
 
     pub(super) async fn commit_deletion(&self, mut change: Change, links: &[StoredLink]) -> Result<()> {
@@ -39,13 +43,9 @@ impl Hopline {
                 .run(&change.db, &format!("DELETE FROM {table} WHERE {column} IN (SELECT id FROM batch)"))
                 .await?;
         }
-        Batch::of_ids(&ids).insert_into(&change.db, "discarded_links").await?;
-        self.commit(change).await?;
-        // One turn now, so that figures are right at once unless the links were very busy.
-        if let Err(cause) = self.sweep_clicks().await {
-            tracing::warn!("deleted links' clicks will be removed later: {cause}");
-        }
-        Ok(())
+        let discarded: Vec<_> = links.iter().map(|link| [link.id.into(), link.workspace_id.into()]).collect();
+        Batch::new("id, workspace_id", discarded).insert_into(&change.db, "discarded_links").await?;
+        self.commit(change).await
     }
 
     /// Deletes the links of deleted workspaces, a few at a time so that other writers get their turns.

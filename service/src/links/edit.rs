@@ -1,5 +1,7 @@
 //! Changing links, one by a patch or many by an action. Both end in the same save.
 
+use std::sync::Arc;
+
 use hopline_domain::{
     Problem,
     accounts::Permission,
@@ -32,7 +34,7 @@ impl Hopline {
 
     /// Acts on every link or on none, and returns how many there were. `tags` are for tagging and untagging.
     pub async fn act_on_links(
-        &self,
+        self: &Arc<Self>,
         actor: &Actor,
         codes: &[String],
         action: BulkAction,
@@ -54,7 +56,11 @@ impl Hopline {
                     link.settings.is_archived = action == BulkAction::Archive
                 }
                 BulkAction::Expire => link.set_expiry(Some(link.expires_at().map_or(now, |expiry| expiry.min(now)))),
-                BulkAction::Delete => return self.commit_deletion(change, &before).await.map(|()| before.len()),
+                BulkAction::Delete => {
+                    self.commit_deletion(change, &before).await?;
+                    self.sweep_briefly().await;
+                    return Ok(before.len());
+                }
             }
         }
         self.save_edits(change, member, &before, after).await?;

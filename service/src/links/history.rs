@@ -67,7 +67,7 @@ pub(super) async fn record(
     now: i64,
     edits: Vec<(i64, Vec<FieldChange>)>,
 ) -> Result<()> {
-    let is_by_key = matches!(member.user.via, Via::Key(_));
+    let is_by_key = matches!(member.user.via, Via::Key { .. });
     let mut rows = Vec::new();
     for (link_id, changes) in edits {
         let changes = serde_json::to_string(&changes).map_err(Error::internal)?;

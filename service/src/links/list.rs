@@ -138,8 +138,8 @@ impl Filter {
         if let Some(search) = &self.search {
             join("link_search", walk == Walk::Searched);
             tests.push(format!("link_search.rowid = links.id AND {}", search.condition(query, is_sqlite)));
-            if is_sqlite && walk == Walk::Searched {
-                tests.push(format!("link_search MATCH {}", query.bind(search.trigrams(self.workspace_id))));
+            if walk == Walk::Searched {
+                tests.push(search.narrowing(query, is_sqlite, self.workspace_id));
             }
         }
         if walk == Walk::Totals {

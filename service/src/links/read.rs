@@ -69,6 +69,6 @@ impl Hopline {
     }
 }
 
-pub(super) fn no_such_link() -> Problem {
+pub(crate) fn no_such_link() -> Problem {
     ProblemCode::NotFound.because("This workspace has no link with that code.")
 }

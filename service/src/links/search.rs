@@ -1,10 +1,11 @@
-//! Finding links by any part of their text, through a trigram index.
+//! Finding links by any part of their text, through an index of each word's runs of three and of six letters.
 //!
 //! Indexing costs more than making a link, so new links are indexed afterwards: when creating has
 //! paused, or when someone searches.
 
 use hopline_domain::{Problem, links::Site, text};
 use percent_encoding::percent_decode_str;
+use sea_orm::{ConnectionTrait, DbBackend};
 
 use super::stored::StoredLink;
 use crate::{
@@ -15,7 +16,9 @@ use crate::{
 const LINKS_A_TURN: i64 = 1000;
 const MAX_SEARCH_CHARS: usize = 2000;
 const MAX_WORDS: usize = 12;
-const MAX_TRIGRAMS: usize = 24;
+const MAX_GRAMS: usize = 16;
+/// The short ones find short searches. The long ones are rare, so they keep long searches quick among millions.
+const GRAM_LENGTHS: [usize; 2] = [6, 3];
 const PROGRESS: &str = "SELECT searchable_through, last_link_id FROM feed_head";
 
 /// Words that must all occur, in the form that the index holds.
@@ -34,37 +37,57 @@ impl Search {
         Ok((!words.is_empty()).then_some(Self(words)))
     }
 
-    /// The exact test, on a row of `link_search`. PostgreSQL finds its index from this alone.
+    /// The exact test, on a row of `link_search`.
     pub fn condition(&self, query: &mut Query, is_sqlite: bool) -> String {
-        let mut contains = |word: &String| match is_sqlite {
-            true => format!("instr(link_search.text, {}) > 0", query.bind(word)),
-            false => {
-                let literal = word.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
-                format!("link_search.text LIKE {}", query.bind(format!("%{literal}%")))
-            }
-        };
-        self.0.iter().map(&mut contains).collect::<Vec<_>>().join(" AND ")
+        let position = if is_sqlite { "instr" } else { "strpos" };
+        Vec::from_iter(self.0.iter().map(|word| format!("{position}(link_search.text, {}) > 0", query.bind(word))))
+            .join(" AND ")
     }
 
-    /// What SQLite's index can narrow the rows by. The ends of words differ most, so they go first.
-    pub fn trigrams(&self, workspace_id: i64) -> String {
-        let words: Vec<Vec<char>> = self.0.iter().map(|word| word.chars().collect()).collect();
-        let of_words =
-            words.iter().flat_map(|word| word.windows(3).rev().take(MAX_TRIGRAMS / words.len()).map(String::from_iter));
-        let quoted = of_words
-            .chain([workspace_mark(workspace_id)])
-            .map(|trigram| format!("\"{}\"", trigram.replace('"', "\"\"")));
-        quoted.collect::<Vec<_>>().join(" ")
+    /// A looser test that the index answers. An address differs most at its end, so that goes first.
+    pub fn narrowing(&self, query: &mut Query, is_sqlite: bool, workspace_id: i64) -> String {
+        let ends = |word| {
+            let grams = GRAM_LENGTHS
+                .into_iter()
+                .map(|length| Vec::from_iter(grams(word, length)))
+                .find(|grams| !grams.is_empty());
+            grams.into_iter().flat_map(|grams| [grams[grams.len() - 1], grams[0]])
+        };
+        let mark = workspace_mark(workspace_id);
+        let mut terms: Vec<_> = self
+            .0
+            .iter()
+            .rev()
+            .flat_map(|text| words(text).rev())
+            .flat_map(ends)
+            .take(MAX_GRAMS)
+            .chain([&*mark])
+            .collect();
+        terms.dedup();
+        match is_sqlite {
+            true => format!("link_search MATCH {}", query.bind(format!("\"{}\"", terms.join("\" \"")))),
+            false => format!("link_search.grams @@ CAST({} AS tsquery)", query.bind(terms.join(" & "))),
+        }
     }
+}
+
+/// Neither database's index gives any meaning to what is left in a word.
+fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.split(|c: char| c.is_whitespace() || c.is_ascii_punctuation())
+}
+
+fn grams(word: &str, length: usize) -> impl Iterator<Item = &str> {
+    let bounds = || word.char_indices().map(|(at, _)| at).chain([word.len()]);
+    bounds().zip(bounds().skip(length)).map(|(start, end)| &word[start..end])
 }
 
 fn searchable(text: &str) -> String {
     percent_decode_str(text).decode_utf8_lossy().to_lowercase().replace(char::is_control, " ")
 }
 
-/// One private-use trigram for each workspace, so that the index skips other workspaces' links.
+/// Longer than any gram. It lets the index skip other workspaces' links.
 fn workspace_mark(workspace_id: i64) -> String {
-    [0, 12, 24].iter().filter_map(|shift| char::from_u32(0xE000 + (workspace_id >> shift & 0xFFF) as u32)).collect()
+    format!("workspace{workspace_id}")
 }
 
 impl Hopline {
@@ -115,11 +138,12 @@ async fn insert(db: &Transaction, links: Vec<&StoredLink>) -> Result<()> {
             .chain([&*settings.destination])
             .chain(settings.title.as_deref())
             .chain(settings.reference.as_deref());
-        let text = parts.fold(workspace_mark(link.workspace_id), |text, part| text + " " + &searchable(part));
-        [link.id.into(), text.into()]
+        let text = Vec::from_iter(parts.map(searchable)).join(" ");
+        let all_grams = words(&text).flat_map(|word| GRAM_LENGTHS.into_iter().flat_map(|length| grams(word, length)));
+        let indexed = all_grams.fold(workspace_mark(link.workspace_id), |indexed, gram| indexed + " " + gram);
+        [link.id.into(), text.into(), indexed.into()]
     };
-    Batch::new("rowid, text", links.into_iter().map(row).collect::<Vec<_>>())
-        .insert_into(db, "link_search")
-        .await
-        .map(drop)
+    let grams = if db.get_database_backend() == DbBackend::Sqlite { "grams" } else { "CAST(grams AS tsvector)" };
+    let insert = format!("INSERT INTO link_search (rowid, text, grams) SELECT id, text, {grams} FROM batch");
+    Batch::new("id, text, grams", Vec::from_iter(links.into_iter().map(row))).run(db, &insert).await.map(drop)
 }

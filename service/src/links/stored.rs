@@ -91,6 +91,7 @@ impl StoredLink {
 
     pub fn into_link(self, site: &Site) -> Link {
         Link {
+            id: self.id,
             short_url: site.short_url(&self.code),
             custom_alias: self.is_custom.then(|| self.code.clone()),
             domain: site.authority().to_owned(),

@@ -5,9 +5,10 @@ use hopline_domain::{
     text,
 };
 
+use super::stored::StoredLink;
 use crate::{
     Actor, Hopline, Result,
-    db::{Sql, sql},
+    db::{Batch, Sql, sql},
 };
 
 impl Hopline {
@@ -35,6 +36,7 @@ impl Hopline {
                 .into());
         }
         self.commit(change).await?;
+        self.refingerprint(id).await?;
         Ok(new_name)
     }
 
@@ -45,8 +47,28 @@ impl Hopline {
         let id = named_id(&change.db, "tag", workspace_id, name).await?;
         change.db.run(sql!("DELETE FROM tags WHERE id = $1", id)).await?;
         self.commit(change).await?;
+        self.refingerprint(id).await?;
         let detach = "DELETE FROM link_tags WHERE tag_id = $1 AND link_id IN (SELECT link_id FROM link_tags WHERE tag_id = $1 LIMIT 5000)";
         self.db.run_until_done(sql!(detach, id)).await
+    }
+
+    /// `reuse` finds a link by the names of its tags, among other things.
+    async fn refingerprint(&self, tag_id: i64) -> Result<()> {
+        let mut after = 0;
+        loop {
+            let change = self.begin_change(0).await?;
+            let next = "SELECT link_id FROM link_tags WHERE tag_id = $1 AND link_id > $2 ORDER BY link_id LIMIT 2000";
+            let ids: Vec<i64> = change.db.all(sql!(next, tag_id, after)).await?;
+            let Some(last) = ids.last() else { return Ok(()) };
+            after = *last;
+            let rows = StoredLink::load(&change.db, &ids)
+                .await?
+                .into_iter()
+                .map(|link| [link.id.into(), link.fingerprint().into()]);
+            let update = "UPDATE links SET fingerprint = batch.fingerprint FROM batch WHERE links.id = batch.id";
+            Batch::new("id, fingerprint", Vec::from_iter(rows)).run(&change.db, update).await?;
+            self.commit(change).await?;
+        }
     }
 }
 

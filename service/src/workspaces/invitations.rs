@@ -7,7 +7,7 @@ use sea_orm::ActiveValue::Set;
 use super::add_member;
 use crate::{
     Actor, Hopline, Result,
-    accounts::{parse_stored, rows::ticket, tickets::Purpose},
+    accounts::{Via, parse_stored, rows::ticket, tickets::Purpose},
     clock::{DAY, timestamp},
     db::{Sql, sql},
     feed::Change,
@@ -26,9 +26,15 @@ pub struct Invitation {
 impl Hopline {
     /// Returns a link that lets one person in, within a week.
     pub async fn invite(&self, actor: &Actor, role: Role) -> Result<String> {
-        let member_id = Set(Some(actor.require(Permission::ManageWorkspace)?.id));
-        let about =
-            ticket::ActiveModel { member_id, role: Set(Some(<&str>::from(role).to_owned())), ..Default::default() };
+        let member = actor.require(Permission::ManageWorkspace)?;
+        let (member_id, key_id) =
+            (Set(Some(member.id)), Set(if let Via::Key { id, .. } = member.user.via { Some(id) } else { None }));
+        let about = ticket::ActiveModel {
+            member_id,
+            key_id,
+            role: Set(Some(<&str>::from(role).to_owned())),
+            ..Default::default()
+        };
         self.issue_ticket(Purpose::Join, LIFETIME, about).await
     }
 

@@ -35,19 +35,26 @@ impl Hopline {
     }
 
     /// Someone who was only invited may not, unless anyone could sign up anyway.
+    pub async fn check_may_create_workspace(&self, db: &impl Sql, actor: &Actor) -> Result<()> {
+        let user = actor.user()?;
+        let owned: i64 =
+            db.one(sql!("SELECT count(*) FROM members WHERE user_id = $1 AND role = 'owner'", user.id)).await?;
+        let why = match owned {
+            _ if user.is_admin => return Ok(()),
+            0 if !self.settings.sign_up => {
+                "Here, only admins and owners can make a workspace. Ask one of them for an invitation.".to_owned()
+            }
+            MAX_OWNED.. => format!("An account can own at most {MAX_OWNED} workspaces."),
+            _ => return Ok(()),
+        };
+        Err(ProblemCode::Forbidden.because(why).into())
+    }
+
     pub async fn create_workspace(&self, actor: &Actor, name: &str) -> Result<i64> {
         let user = actor.user()?;
         let name = text::line("name", name, MAX_NAME_CHARS)?;
         let change = self.begin_change(0).await?;
-        let owned: i64 =
-            change.db.one(sql!("SELECT count(*) FROM members WHERE user_id = $1 AND role = 'owner'", user.id)).await?;
-        let refuse = |why: String| Err(ProblemCode::Forbidden.because(why).into());
-        if !user.is_admin && owned == 0 && !self.settings.sign_up {
-            return refuse("Here, only admins and the owners of a workspace can make another.".into());
-        }
-        if !user.is_admin && owned >= MAX_OWNED {
-            return refuse(format!("An account can own at most {MAX_OWNED} workspaces."));
-        }
+        self.check_may_create_workspace(&change.db, actor).await?;
         let id = save_new(&change, None, name, !user.is_admin, self.clock.now()).await?;
         add_member(&change, id, user.id, Role::Owner, self.clock.now()).await?;
         self.commit(change).await?;
@@ -108,7 +115,9 @@ impl Hopline {
     pub(crate) async fn commit_discard(self: &Arc<Self>, change: Change) -> Result<()> {
         self.commit(change).await?;
         let hopline = self.clone();
-        off_thread(async move { hopline.sweep_workspaces().await }).await
+        off_thread(async move { hopline.sweep_workspaces().await }).await?;
+        self.sweep_briefly().await;
+        Ok(())
     }
 }
 

@@ -1,0 +1,163 @@
+//! From figures to a board, in the viewer's words and time zone.
+
+use hopline_domain::{
+    Problem, ProblemCode,
+    stats::{self, Bucket, Interval, Ranked, SingleClick, Totals, country_flag, country_name},
+};
+use hopline_service::{
+    Error,
+    stats::{Overview, Question, Reader, Share},
+};
+use jiff::ZonedDateTime;
+
+use super::{
+    board::{Board, Card, Event, Headline, Point, Row},
+    controls::whose,
+    params::{Filter, Params},
+};
+use crate::web::Caller;
+
+const ROWS_ON_A_CARD: usize = 51;
+
+/// Someone looking at a dashboard.
+pub(super) struct Viewing {
+    pub caller: Caller,
+    pub reader: Reader,
+    pub params: Params,
+    pub now: ZonedDateTime,
+}
+
+impl Viewing {
+    /// With `token`, as the holder of a shared page's address.
+    pub async fn new(caller: Caller, token: Option<&str>, query: &str) -> Result<Self, Problem> {
+        let mut params = Params::parse(query)?;
+        let reader = match token {
+            Some(token) => {
+                (params.tag, params.campaign) = (None, None);
+                Reader::Public(caller.hopline.shared_page(token).await?)
+            }
+            None => Reader::Actor(caller.actor.clone()),
+        };
+        Ok(Self { now: caller.hopline.clock.timestamp().to_zoned_datetime(caller.zone()), caller, reader, params })
+    }
+
+    /// `None` if the board of version `seen` is still current.
+    pub async fn board(&self, seen: Option<&str>) -> Result<Option<Board>, Problem> {
+        let (hopline, question) = (&self.caller.hopline, self.params.question(&self.now)?);
+        // The browser may have told its zone since the last board.
+        let zone = format!("{} ", question.query.timezone.as_deref().unwrap_or_default());
+        let found = match seen.and_then(|seen| seen.strip_prefix(&zone)) {
+            Some(seen) => hopline.refreshed_overview(&self.reader, &question, seen).await,
+            None => {
+                let version = hopline.figures_version(&self.reader).await?;
+                hopline.overview(&self.reader, &question).await.map(|overview| Some((version, overview.into())))
+            }
+        };
+        let (version, board, interval) = match found {
+            Ok(None) => return Ok(None),
+            Ok(Some((version, overview))) => {
+                (version, self.figures(&overview, &question), Some(overview.stats.interval))
+            }
+            Err(Error::Refused(problem)) if problem.code == ProblemCode::DetailNotKept => {
+                let board = Board { problem: Some(problem.detail), ..Board::default() };
+                (hopline.figures_version(&self.reader).await?, board, question.query.interval)
+            }
+            Err(error) => return Err(error.into()),
+        };
+        let tags = if self.share().is_some() { Vec::new() } else { hopline.tags(&self.caller.actor).await? };
+        Ok(Some(Board { version: zone + &version, controls: self.controls(&question, interval, tags), ..board }))
+    }
+
+    pub fn share(&self) -> Option<&Share> {
+        if let Reader::Public(share) = &self.reader { Some(share) } else { None }
+    }
+
+    pub fn title(&self) -> String {
+        let link = self.params.link.as_ref().map(|code| format!("{}/{code}", self.caller.hopline.site.authority()));
+        self.share().map(|share| share.title.clone()).or(link).unwrap_or_else(|| "Analytics".to_owned())
+    }
+
+    fn figures(&self, Overview { stats, before, latest }: &Overview, question: &Question) -> Board {
+        let headline = |label: &str, figure: fn(&Totals) -> i64| Headline {
+            label: label.to_owned(),
+            value: figure(&stats.totals),
+            before: before.as_ref().map(figure),
+        };
+        let is_of_one_link = self.params.link.is_some() || self.share().is_some_and(Share::is_of_one_link);
+        let breakdowns: [(&str, &[Ranked], Filter); 6] = [
+            ("Links", &stats.top_links, |params| &mut params.link),
+            ("Referrers", &stats.referrers, |params| &mut params.referrer),
+            ("Countries", &stats.countries, |params| &mut params.country),
+            ("Devices", &stats.devices, |params| &mut params.device),
+            ("Browsers", &stats.browsers, |params| &mut params.browser),
+            ("Systems", &stats.systems, |params| &mut params.os),
+        ];
+        let hint = match question.query.from {
+            _ if stats.totals.click_count > 0 => None,
+            Some(_) => Some(
+                "No clicks in this period yet. Share a link and they show here within seconds, or try a longer period.",
+            ),
+            None => Some("No clicks yet. Share a link and they show here within seconds."),
+        };
+        Board {
+            hint: hint.map(str::to_owned),
+            headlines: vec![
+                headline("People's clicks", |totals| totals.human_clicks),
+                headline("Unique clicks", |totals| totals.unique_clicks),
+                headline("QR scans", |totals| totals.qr_scans),
+                headline("Bots", |totals| totals.bot_clicks),
+            ],
+            points: stats.series.iter().map(|bucket| point(bucket, stats.interval)).collect(),
+            counted: whose(self.params.bots.unwrap_or_default()).to_owned(),
+            cards: breakdowns.into_iter().skip(is_of_one_link.into()).map(|breakdown| self.card(breakdown)).collect(),
+            heat_map: stats.heat_map,
+            latest: latest.iter().map(|click| self.event(click)).collect(),
+            ..Board::default()
+        }
+    }
+
+    fn card(&self, (title, ranked, filter): (&str, &[Ranked], Filter)) -> Card {
+        let row = |Ranked { value, clicks }: &Ranked| {
+            let is_country = title == "Countries";
+            let (label, can_filter) = match value.as_str() {
+                stats::HIDDEN_LINK => ("A recipient's link".to_owned(), false),
+                code if title == "Links" => (format!("/{code}"), true),
+                stats::DIRECT => ("Direct or none".to_owned(), true),
+                stats::UNKNOWN => ("Unknown".to_owned(), true),
+                stats::NOT_KEPT => ("No longer kept".to_owned(), false),
+                stats::REST => ("All others".to_owned(), false),
+                value => (country_name(value).filter(|_| is_country).unwrap_or(value).to_owned(), true),
+            };
+            let href = can_filter.then(|| self.params.with(|params| *filter(params) = Some(value.clone())));
+            Row { label, flag: is_country.then(|| country_flag(value)).flatten(), clicks: *clicks, href }
+        };
+        Card { title: title.to_owned(), rows: ranked.iter().take(ROWS_ON_A_CARD).map(row).collect() }
+    }
+
+    fn event(&self, click: &SingleClick) -> Event {
+        let time = click.at.to_zoned_datetime(self.now.time_zone().clone());
+        let platform = if click.is_bot { click.browser.clone() } else { format!("{} on {}", click.browser, click.os) };
+        let source = if click.is_qr { Some("QR code") } else { click.referrer.as_deref() };
+        let parts = [click.country.as_deref().and_then(country_name), Some(&platform), source];
+        Event {
+            time: time.strftime(if time.date() == self.now.date() { "%H:%M:%S" } else { "%-d %b" }).to_string(),
+            link: if click.short_code == stats::HIDDEN_LINK {
+                "A recipient".to_owned()
+            } else {
+                format!("/{}", click.short_code)
+            },
+            flag: click.country.as_deref().and_then(country_flag),
+            detail: Vec::from_iter(parts.into_iter().flatten()).join(" · "),
+        }
+    }
+}
+
+fn point(Bucket { start, clicks }: &Bucket, interval: Interval) -> Point {
+    let (label, tick) = match interval {
+        Interval::Minute => ("%a %-d %b, %H:%M", "%H:%M"),
+        Interval::Hour => ("%a %-d %b, %H:%M", "%a %H:%M"),
+        Interval::Day => ("%a %-d %b %Y", "%-d %b"),
+        Interval::Month => ("%B %Y", "%b %Y"),
+    };
+    Point { label: start.strftime(label).to_string(), tick: start.strftime(tick).to_string(), clicks: *clicks }
+}

@@ -1,0 +1,104 @@
+use jiff::{Timestamp, ZonedDateTime};
+use serde::{Serialize, Serializer};
+
+use super::Interval;
+
+/// The value of clicks that came with no referrer.
+pub const DIRECT: &str = "(direct)";
+/// The value of clicks whose country could not be told.
+pub const UNKNOWN: &str = "(unknown)";
+/// The value of clicks older than the instance keeps their detail.
+pub const NOT_KEPT: &str = "(not kept)";
+/// What a shared page has for a campaign's link, whose code would lead to its recipient's page.
+pub const HIDDEN_LINK: &str = "(a recipient's link)";
+/// The value that sums what a breakdown has no room to list.
+pub const REST: &str = "(other)";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Totals {
+    /// The sum of human, bot and imported clicks.
+    pub click_count: i64,
+    pub human_clicks: i64,
+    pub bot_clicks: i64,
+    /// Totals carried over from another shortener without their detail.
+    pub imported_clicks: i64,
+    /// People's first clicks on a link in a UTC day.
+    pub unique_clicks: i64,
+    /// People's clicks that came from a QR code.
+    pub qr_scans: i64,
+}
+
+/// Breakdowns are largest first. The series and each breakdown sum to the clicks that `bots` chose.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Stats {
+    #[serde(flatten)]
+    pub totals: Totals,
+    pub interval: Interval,
+    pub series: Vec<Bucket>,
+    /// The ten most clicked links, by short code.
+    pub top_links: Vec<Ranked>,
+    pub referrers: Vec<Ranked>,
+    pub countries: Vec<Ranked>,
+    pub devices: Vec<Ranked>,
+    pub browsers: Vec<Ranked>,
+    pub systems: Vec<Ranked>,
+    /// Seven days from Monday, each of 24 hours, in the time zone asked for.
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<Vec<i64>>))]
+    pub heat_map: [[i64; 24]; 7],
+    /// For a campaign, how many links it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub links: Option<i64>,
+    /// For a campaign, how many of them a person clicked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub links_clicked: Option<i64>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Bucket {
+    /// With the offset of the time zone asked for.
+    #[serde(serialize_with = "with_offset")]
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
+    pub start: ZonedDateTime,
+    pub clicks: i64,
+}
+
+fn with_offset<S: Serializer>(time: &ZonedDateTime, output: S) -> Result<S::Ok, S::Error> {
+    output.collect_str(&time.timestamp().display_with_offset(time.offset()))
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Ranked {
+    pub value: String,
+    pub clicks: i64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct SingleClick {
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
+    pub at: Timestamp,
+    pub short_code: String,
+    pub reference: Option<String>,
+    pub country: Option<String>,
+    pub referrer: Option<String>,
+    pub device: String,
+    pub browser: String,
+    pub os: String,
+    pub user_agent: String,
+    pub is_bot: bool,
+    pub is_qr: bool,
+    pub is_unique: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct ClickPage {
+    /// Newest first.
+    pub items: Vec<SingleClick>,
+    /// Null on the last page.
+    pub next_cursor: Option<String>,
+}

@@ -1,0 +1,18 @@
+//! Figures about clicks. Every one equals a plain count, and is read from the rollups.
+
+mod download;
+mod live;
+mod names;
+mod report;
+mod selection;
+mod shares;
+mod single;
+mod sparklines;
+mod tally;
+mod top_links;
+
+pub(crate) use live::LiveReports;
+pub use report::{Overview, Question};
+pub use selection::Reader;
+pub use shares::Share;
+pub use sparklines::SPARKLINE_DAYS;

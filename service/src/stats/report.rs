@@ -1,0 +1,183 @@
+//! The figures that the API and the dashboard show.
+
+use std::{ops::Range, sync::Arc};
+
+use hopline_domain::{
+    Problem, ProblemCode,
+    stats::{Bucket, Interval, SingleClick, Stats, StatsQuery, Totals},
+};
+use jiff::{Timestamp, tz::TimeZone};
+use tokio::sync::Semaphore;
+
+use super::{
+    Reader, names,
+    selection::{END_OF_TIME, Selection, bound},
+    single,
+    tally::{Depth, Tally},
+    top_links::top_links,
+};
+use crate::{
+    Error, Hopline, Result,
+    clock::{DAY, HOUR, MINUTE, timestamp},
+    db::{Sql, Transaction, sql},
+    off_thread,
+    rollups::SLOT,
+};
+
+const MAX_BUCKETS: i64 = 50_000;
+const REFERRERS_IN_API: usize = 1000;
+const REFERRERS_ON_PAGE: usize = 50;
+const LATEST_CLICKS: usize = 8;
+
+/// Reports take turns, so that they leave connections and cores for redirects.
+static REPORTING: Semaphore = Semaphore::const_new(3);
+
+/// What a dashboard asks.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Question {
+    pub query: StatsQuery,
+    /// The range to compare the totals with.
+    pub before: Option<Range<Timestamp>>,
+}
+
+pub struct Overview {
+    pub stats: Stats,
+    /// `None` if there is no such range, or it can no longer be answered.
+    pub before: Option<Totals>,
+    pub latest: Vec<SingleClick>,
+}
+
+impl Hopline {
+    pub async fn stats(self: &Arc<Self>, reader: &Reader, query: &StatsQuery) -> Result<Stats> {
+        let (hopline, reader, query) = (self.clone(), reader.clone(), query.clone());
+        in_turn(async move {
+            let db = hopline.db.snapshot().await?;
+            let selection = hopline.select(&db, &reader, &query).await?;
+            hopline.figures(&db, &reader, &selection, &query, REFERRERS_IN_API).await
+        })
+        .await
+    }
+
+    /// Everything on a dashboard, from one moment of the database.
+    pub async fn overview(self: &Arc<Self>, reader: &Reader, question: &Question) -> Result<Overview> {
+        let (hopline, reader, Question { query, before }) = (self.clone(), reader.clone(), question.clone());
+        in_turn(async move {
+            let db = hopline.db.snapshot().await?;
+            let mut selection = hopline.select(&db, &reader, &query).await?;
+            let stats = hopline.figures(&db, &reader, &selection, &query, REFERRERS_ON_PAGE).await?;
+            let wanted = LATEST_CLICKS.min(stats.series.iter().map(|bucket| bucket.clicks as usize).sum());
+            let latest = single::newest(&db, &reader, &selection, None, wanted).await?.0;
+            let Some(before) = before else { return Ok(Overview { stats, before: None, latest }) };
+            selection.times = bound(Some(before.start), 0)..bound(Some(before.end), 0);
+            let before = match Tally::of(&db, &selection, SLOT, Depth::Totals).await {
+                Err(Error::Refused(Problem { code: ProblemCode::DetailNotKept, .. })) => None,
+                tally => Some(tally?.totals()),
+            };
+            Ok(Overview { stats, before, latest })
+        })
+        .await
+    }
+
+    async fn figures(
+        &self,
+        db: &Transaction,
+        reader: &Reader,
+        selection: &Selection,
+        query: &StatsQuery,
+        referrers: usize,
+    ) -> Result<Stats> {
+        let (zone, times, now) = (zone(query)?, &selection.times, self.clock.now());
+        let end = if times.end == END_OF_TIME { now.max(times.start) + 1 } else { times.end };
+        let start = if query.from.is_some() {
+            times.start
+        } else {
+            beginning(db, selection).await?.unwrap_or(now).min(end - 1)
+        };
+        let finest = if query.from.is_some() { Interval::Minute } else { Interval::Day };
+        let interval = query.interval.unwrap_or(Interval::suiting(end - start).max(finest));
+        check_buckets(interval, end - start)?;
+
+        let campaign = match reader {
+            Reader::Actor(_) => query.campaign.is_some(),
+            Reader::Public(share) => share.subject.campaign_id.is_some(),
+        };
+        let step = if interval == Interval::Minute { MINUTE } else { SLOT };
+        let tally = Tally::of(db, selection, step, Depth::Breakdowns).await?;
+        let steps: Vec<_> = tally.steps().map(|(start, counts)| (start, tally.chosen(counts))).collect();
+        // A click may precede its link, if it was imported, or lie ahead of this node's clock.
+        let covered = steps.iter().fold(start..end, |range, (at, _)| {
+            range.start.min(times.start.max(*at + step - 1))..range.end.max(*at + 1)
+        });
+        check_buckets(interval, covered.end - covered.start)?;
+        let [countries, referrer_keys, platforms] = &tally.keys;
+        let [devices, browsers, systems] = names::platforms(db, platforms).await?;
+        Ok(Stats {
+            totals: tally.totals(),
+            interval,
+            series: series(&steps, covered, interval, &zone),
+            heat_map: heat_map(&steps, &zone),
+            top_links: names::links(db, top_links(db, selection, &tally).await?, matches!(reader, Reader::Public(_)))
+                .await?,
+            referrers: names::referrers(db, referrer_keys, referrers).await?,
+            countries: names::countries(countries),
+            devices,
+            browsers,
+            systems,
+            links: selection.link_ids.as_ref().filter(|_| campaign).map(|ids| ids.len() as i64),
+            links_clicked: campaign
+                .then(|| tally.links.values().filter(|link| link.is_clicked_by_person).count() as i64),
+        })
+    }
+}
+
+pub(super) async fn in_turn<T: Send + 'static>(report: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
+    let turn = REPORTING.acquire().await.map_err(Error::internal)?;
+    off_thread(async move { (report.await, turn).0 }).await
+}
+
+pub(super) fn zone(query: &StatsQuery) -> Result<TimeZone, Problem> {
+    let unknown = |_| Problem::invalid("timezone", "Use the name of a time zone, such as Europe/Paris.");
+    query.timezone.as_deref().map_or(Ok(TimeZone::UTC), |name| TimeZone::get(name).map_err(unknown))
+}
+
+fn check_buckets(interval: Interval, length: i64) -> Result<(), Problem> {
+    if interval.buckets_in(length) > MAX_BUCKETS {
+        return Err(Problem::invalid(
+            "interval",
+            "A series has at most 50,000 steps. Choose a longer step or a shorter range.",
+        ));
+    }
+    Ok(())
+}
+
+/// Where a chart of all time starts: at its first link, or at the workspace's first click.
+async fn beginning(db: &Transaction, selection: &Selection) -> Result<Option<i64>> {
+    match &selection.link_ids {
+        Some(ids) => db.optional(sql!("SELECT created_at FROM links WHERE id = $1", ids.first().copied())).await,
+        None => {
+            let first = "SELECT first_at FROM rollups WHERE workspace_id = $1 ORDER BY day, first_at LIMIT 1";
+            db.optional(sql!(first, selection.workspace_id)).await
+        }
+    }
+}
+
+fn series(steps: &[(i64, i64)], range: Range<i64>, interval: Interval, zone: &TimeZone) -> Vec<Bucket> {
+    let starts = interval.starts(&timestamp(range.start).to_zoned_datetime(zone.clone()));
+    let starts = starts.take_while(|start| start.timestamp().as_millisecond() < range.end);
+    let mut series: Vec<_> = starts.map(|start| Bucket { start, clicks: 0 }).collect();
+    let starts: Vec<_> = series.iter().map(|bucket| bucket.start.timestamp().as_millisecond()).collect();
+    for (at, clicks) in steps {
+        series[starts.partition_point(|start| start <= at).saturating_sub(1)].clicks += clicks;
+    }
+    series
+}
+
+fn heat_map(steps: &[(i64, i64)], zone: &TimeZone) -> [[i64; 24]; 7] {
+    let mut heat = [[0; 24]; 7];
+    for (at, clicks) in steps {
+        let local = at + i64::from(zone.to_offset(timestamp(*at)).seconds()) * 1000;
+        // Time began on a Thursday.
+        heat[(local.div_euclid(DAY) + 3).rem_euclid(7) as usize][(local.rem_euclid(DAY) / HOUR) as usize] += clicks;
+    }
+    heat
+}

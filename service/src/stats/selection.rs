@@ -1,0 +1,240 @@
+//! Which clicks a question is about, and whether its reader may ask.
+
+use std::ops::Range;
+
+use foldhash::HashSet;
+use hopline_domain::{
+    Problem, ProblemCode,
+    accounts::Permission,
+    stats::{self, Bots, StatsQuery},
+    text,
+};
+use jiff::Timestamp;
+
+use super::shares::Share;
+use crate::{
+    Actor, Hopline, Result,
+    clicks::stored_host,
+    clock::{DAY, utc_day},
+    db::{Sql, Transaction, sql},
+    links::{LinkRef, named_id},
+    rollups::{Dimension, Packed, Piece, Rollup, country_key},
+};
+
+/// Far enough from the ends of time that no arithmetic on it overflows.
+pub(super) const END_OF_TIME: i64 = 2_500_000 * DAY;
+/// The key of a value that no click has.
+const NO_MATCH: i64 = i64::MIN;
+
+#[derive(Clone, Debug)]
+pub enum Reader {
+    Actor(Actor),
+    /// The holder of a shared page's address.
+    Public(Share),
+}
+
+impl Reader {
+    pub(super) fn workspace_id(&self) -> Result<i64> {
+        Ok(match self {
+            Self::Actor(actor) => actor.require(Permission::Read)?.workspace_id,
+            Self::Public(share) => share.workspace_id,
+        })
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Selection {
+    pub workspace_id: i64,
+    /// Sorted. `None` is every link.
+    pub link_ids: Option<Vec<i64>>,
+    pub times: Range<i64>,
+    pub bots: Bots,
+    pub country: Option<i64>,
+    pub referrer: Option<i64>,
+    pub platforms: Option<HashSet<i64>>,
+}
+
+impl Hopline {
+    pub(super) async fn select(&self, db: &Transaction, reader: &Reader, query: &StatsQuery) -> Result<Selection> {
+        let mut selection = Selection::all(reader.workspace_id()?);
+        self.check_domain(query.domain.as_deref())?;
+        selection.link_ids = self.select_links(db, reader, query).await?;
+        selection.bots = query.bots.unwrap_or_default();
+        selection.times = bound(query.from, 0)..bound(query.to, END_OF_TIME);
+        if selection.times.end < selection.times.start {
+            return Err(Problem::invalid("to", "The end of the range lies before its start.").into());
+        }
+
+        let value = |field, value: &Option<String>| text::optional_line(field, value.as_deref(), 300);
+        selection.country = match value("country", &query.country)?.as_deref() {
+            None => None,
+            Some(stats::UNKNOWN) => Some(0),
+            Some(code) => Some(
+                country_key(code.as_bytes())
+                    .ok_or_else(|| Problem::invalid("country", "Use a two-letter code, such as FR."))?,
+            ),
+        };
+        selection.referrer = match value("referrer", &query.referrer)?.as_deref() {
+            None => None,
+            Some(stats::DIRECT) => Some(0),
+            Some(host) => Some(
+                db.optional(sql!("SELECT id FROM referrers WHERE host = $1", stored_host(host)))
+                    .await?
+                    .unwrap_or(NO_MATCH),
+            ),
+        };
+        let mut platforms = sql!("SELECT id FROM platforms WHERE true");
+        for (column, wanted) in [("device", &query.device), ("browser", &query.browser), ("os", &query.os)] {
+            if let Some(wanted) = value(column, wanted)? {
+                let wanted = platforms.bind(wanted.to_ascii_lowercase());
+                platforms.text += &format!(" AND lower({column}) = {wanted}");
+            }
+        }
+        if !platforms.values.is_empty() {
+            selection.platforms = Some(db.all::<i64>(platforms).await?.into_iter().collect());
+        }
+        Ok(selection)
+    }
+
+    /// What a shared page is about always applies, and its reader can narrow it only to one of its links.
+    async fn select_links(&self, db: &Transaction, reader: &Reader, query: &StatsQuery) -> Result<Option<Vec<i64>>> {
+        let workspace_id = reader.workspace_id()?;
+        let mut asked = self.subject_ids(db, workspace_id, query, matches!(reader, Reader::Actor(_))).await?;
+        let asked_link = asked.link_id;
+        if let Reader::Public(share) = reader {
+            asked = share.subject;
+        }
+        let mut sets = Vec::from_iter([asked_link, asked.link_id].into_iter().flatten().map(|id| vec![id]));
+        if let Some(tag_id) = asked.tag_id {
+            sets.push(db.all(sql!("SELECT link_id FROM link_tags WHERE tag_id = $1 ORDER BY link_id", tag_id)).await?);
+        }
+        if let Some(campaign_id) = asked.campaign_id {
+            sets.push(db.all(sql!("SELECT id FROM links WHERE campaign_id = $1 ORDER BY id", campaign_id)).await?);
+        }
+        let common = sets.into_iter().reduce(|mut common, other| {
+            common.retain(|id| other.binary_search(id).is_ok());
+            common
+        });
+        // Or the page would tell which codes the workspace has.
+        if matches!(reader, Reader::Public(_)) && asked_link.is_some() && common.as_ref().is_some_and(Vec::is_empty) {
+            return Err(crate::links::no_such_link().into());
+        }
+        Ok(common)
+    }
+
+    pub(super) async fn subject_ids(
+        &self,
+        db: &impl Sql,
+        workspace_id: i64,
+        query: &StatsQuery,
+        with_groups: bool,
+    ) -> Result<Subject> {
+        let mut subject = Subject::default();
+        if let Some(code) = &query.link {
+            subject.link_id =
+                Some(self.link_id(db, workspace_id, LinkRef { code, domain: query.domain.as_deref() }).await?);
+        }
+        for (kind, name, id) in
+            [("tag", &query.tag, &mut subject.tag_id), ("campaign", &query.campaign, &mut subject.campaign_id)]
+        {
+            if let Some(name) = name.as_ref().filter(|_| with_groups) {
+                *id = Some(named_id(db, kind, workspace_id, name).await?);
+            }
+        }
+        Ok(subject)
+    }
+}
+
+/// The links that are all of these. With none, the whole workspace.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Subject {
+    pub link_id: Option<i64>,
+    pub tag_id: Option<i64>,
+    pub campaign_id: Option<i64>,
+}
+
+/// Clicks are timed to the millisecond, so a finer bound rounds up.
+pub(super) fn bound(time: Option<Timestamp>, default: i64) -> i64 {
+    time.map_or(default, |time| ((time.as_nanosecond() + 999_999) / 1_000_000).clamp(0, END_OF_TIME.into()) as i64)
+}
+
+impl Selection {
+    pub fn all(workspace_id: i64) -> Self {
+        Self {
+            workspace_id,
+            link_ids: None,
+            times: 0..END_OF_TIME,
+            bots: Bots::Include,
+            country: None,
+            referrer: None,
+            platforms: None,
+        }
+    }
+
+    pub fn is_filtered(&self) -> bool {
+        self.country.is_some() || self.referrer.is_some() || self.platforms.is_some()
+    }
+
+    /// Those whose days touch the range.
+    pub async fn rollups(&self, db: &Transaction, with_summary: bool) -> Result<Vec<Rollup>> {
+        let days = (utc_day(self.times.start), utc_day(self.times.end - 1));
+        Rollup::find(
+            db,
+            with_summary,
+            sql!("WHERE workspace_id = $1 AND day BETWEEN $2 AND $3", self.workspace_id, days.0, days.1),
+        )
+        .await
+    }
+
+    pub fn pieces<'a>(&'a self, rollup: &'a Rollup) -> impl Iterator<Item = Piece> + 'a {
+        rollup.pieces.iter().copied().filter(|piece| self.link_ids.as_ref().is_none_or(|ids| piece.may_hold(ids)))
+    }
+
+    /// The cells that are on its links and pass its filters, whatever their time.
+    pub fn matching(&self, packed: &Packed) -> Vec<usize> {
+        let mut found = self.on_links(packed);
+        // The filter likeliest to be narrow goes first.
+        for (dimension, key) in [(Dimension::Referrer, self.referrer), (Dimension::Country, self.country)] {
+            if let Some(key) = key {
+                keep(&mut found, |index| packed.key(dimension, index) == key);
+            }
+        }
+        if let Some(platforms) = &self.platforms {
+            keep(&mut found, |index| platforms.contains(&packed.key(Dimension::Platform, index)));
+        }
+        found
+    }
+
+    pub fn on_links(&self, packed: &Packed) -> Vec<usize> {
+        let mut found = Vec::from_iter(0..packed.len);
+        if let Some(ids) = &self.link_ids {
+            // Both are sorted, so one walk serves.
+            let mut ids = &ids[ids.partition_point(|id| *id < packed.link_id(0))..];
+            keep(&mut found, |index| {
+                let link_id = packed.link_id(index);
+                if ids.first().is_some_and(|id| *id < link_id) {
+                    ids = &ids[ids.partition_point(|id| *id < link_id)..];
+                }
+                ids.first() == Some(&link_id)
+            });
+        }
+        found
+    }
+}
+
+/// `retain` without a branch, which random data would mispredict.
+fn keep(indexes: &mut Vec<usize>, mut passes: impl FnMut(usize) -> bool) {
+    let mut kept = 0;
+    for at in 0..indexes.len() {
+        indexes[kept] = indexes[at];
+        kept += usize::from(passes(indexes[at]));
+    }
+    indexes.truncate(kept);
+}
+
+pub(super) fn no_longer_kept() -> Problem {
+    ProblemCode::DetailNotKept.because(
+        "Part of this period is older than single clicks are kept. Only its totals and charts by the hour remain, \
+        so remove the filters or choose a later period.",
+    )
+}

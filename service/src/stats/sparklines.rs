@@ -1,0 +1,75 @@
+use foldhash::HashMap;
+use hopline_domain::{accounts::Permission, links::Link, stats::Interval};
+use jiff::{ToSpan, tz::TimeZone};
+
+use super::selection::Selection;
+use crate::{
+    Actor, Error, Hopline, Result,
+    clock::{DAY, utc_day},
+    db::Batch,
+    rollups::{Packed, SLOT, Summary, read_pieces},
+};
+
+pub const SPARKLINE_DAYS: usize = 14;
+
+impl Hopline {
+    /// Each link's clicks on each of the last days in `zone`, bots included as in its count.
+    pub async fn sparklines(
+        &self,
+        actor: &Actor,
+        links: &[Link],
+        zone: &TimeZone,
+    ) -> Result<Vec<[i64; SPARKLINE_DAYS]>> {
+        let mut selection = Selection::all(actor.require(Permission::Read)?.workspace_id);
+        let first_day = self
+            .clock
+            .timestamp()
+            .to_zoned_datetime(zone.clone())
+            .checked_sub((SPARKLINE_DAYS as i64 - 1).days())
+            .map_err(Error::internal)?;
+        let starts: Vec<_> = Interval::Day
+            .starts(&first_day)
+            .take(SPARKLINE_DAYS)
+            .map(|start| start.timestamp().as_millisecond())
+            .collect();
+        selection.times.start = starts[0];
+        selection
+            .link_ids
+            .insert(links.iter().filter(|link| link.click_count > 0).map(|link| link.id).collect())
+            .sort_unstable();
+
+        let mut lines = HashMap::<i64, [i64; SPARKLINE_DAYS]>::default();
+        let mut add = |link_id, at: i64, clicks| {
+            if let Some(day) = starts.partition_point(|start| *start <= at).checked_sub(1) {
+                lines.entry(link_id).or_default()[day] += clicks;
+            }
+        };
+        let db = self.db.snapshot().await?;
+        let (mut scanned, mut summarised) = (Vec::new(), HashMap::default());
+        for rollup in selection.rollups(&db, false).await? {
+            selection.pieces(&rollup).for_each(|piece| match piece.has_summary {
+                true => _ = summarised.insert(piece.id, (piece.first_link_id, utc_day(rollup.first_at))),
+                false => scanned.push(piece),
+            });
+        }
+        let select = "SELECT batch.id, summary FROM batch CROSS JOIN rollup_pieces WHERE rollup_pieces.id = batch.id";
+        for (id, summary) in
+            Batch::of_ids(&Vec::from_iter(summarised.keys().copied())).all::<(i64, Vec<u8>)>(&db, select).await?
+        {
+            let (link_id, day) = summarised[&id];
+            for (slot, counts) in Summary::decode(&summary, 0)?.slots {
+                add(link_id, day * DAY + i64::from(slot) * SLOT, counts.people + counts.bots);
+            }
+        }
+        let scan = |_, packed: &Packed| {
+            selection
+                .on_links(packed)
+                .into_iter()
+                .map(|index| packed.cell(index))
+                .for_each(|cell| add(cell.link_id, cell.at, cell.clicks));
+            Ok(())
+        };
+        read_pieces(&db, &scanned, scan).await?;
+        Ok(links.iter().map(|link| lines.get(&link.id).copied().unwrap_or_default()).collect())
+    }
+}

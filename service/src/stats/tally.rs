@@ -1,0 +1,193 @@
+//! Adding up a selection: from summaries where they answer it, from cells where not.
+
+use foldhash::{HashMap, HashSet};
+use hopline_domain::stats::{Bots, Totals};
+
+use super::selection::{Selection, no_longer_kept};
+use crate::{
+    Result,
+    clock::{DAY, utc_day},
+    db::{Batch, Transaction},
+    rollups::{Cell, Counts, Packed, Rollup, SLOT, Summary, read_pieces},
+};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Depth {
+    Totals,
+    /// Also breakdowns, and what the summaries know of links.
+    Breakdowns,
+    /// With every link counted exactly.
+    EveryLink,
+}
+
+/// What is known of one link's clicks.
+#[derive(Clone, Copy, Default)]
+pub(super) struct LinkCount {
+    pub clicks: i64,
+    /// The share of [`Tally::link_bound`] that comes from summaries which did list this link.
+    pub listed: i64,
+    pub is_clicked_by_person: bool,
+}
+
+pub(super) struct Tally {
+    step: i64,
+    depth: Depth,
+    bots: Bots,
+    /// For each UTC day, its counts at every step.
+    days: HashMap<i64, Vec<Counts>>,
+    /// By dimension, clicks by key.
+    pub keys: [HashMap<i64, i64>; 3],
+    pub links: HashMap<i64, LinkCount>,
+    /// The most clicks that a link could have in summaries without being listed in any.
+    pub link_bound: i64,
+}
+
+impl Tally {
+    /// `step` is a minute or a [`SLOT`].
+    pub async fn of(db: &Transaction, selection: &Selection, step: i64, depth: Depth) -> Result<Self> {
+        let mut tally = Self {
+            step,
+            depth,
+            bots: selection.bots,
+            days: HashMap::default(),
+            keys: Default::default(),
+            links: HashMap::default(),
+            link_bound: 0,
+        };
+        let can_summarise = !selection.is_filtered() && step == SLOT;
+        let takes_whole_rollups = can_summarise && selection.link_ids.is_none() && depth != Depth::EveryLink;
+        let (mut scanned, mut summarised, mut without_detail) = (Vec::new(), HashMap::default(), HashSet::default());
+        for rollup in selection.rollups(db, takes_whole_rollups).await? {
+            let (times, end) = (&selection.times, rollup.last_at + if rollup.has_detail { 1 } else { SLOT });
+            if end <= times.start || times.end <= rollup.first_at {
+                continue;
+            }
+            let is_whole = times.start <= rollup.first_at && end <= times.end;
+            let is_cut_between_slots =
+                [times.start, times.end].iter().all(|edge| edge % SLOT == 0 || !(rollup.first_at..end).contains(edge));
+            let is_summarised = can_summarise && (is_whole || (depth == Depth::Totals && is_cut_between_slots));
+            match &rollup {
+                Rollup { summary: Some(summary), .. } if is_summarised && !summary.is_empty() => {
+                    tally.add_summary(selection, rollup.day, summary)?
+                }
+                _ => selection.pieces(&rollup).for_each(|piece| match is_summarised && piece.has_summary {
+                    true => _ = summarised.insert(piece.id, rollup.day),
+                    false => scanned.push(piece),
+                }),
+            }
+            without_detail.extend((!rollup.has_detail).then_some(rollup.id));
+        }
+
+        let select = "SELECT batch.id, summary FROM batch CROSS JOIN rollup_pieces WHERE rollup_pieces.id = batch.id";
+        for (id, summary) in
+            Batch::of_ids(&Vec::from_iter(summarised.keys().copied())).all::<(i64, Vec<u8>)>(db, select).await?
+        {
+            tally.add_summary(selection, summarised[&id], &summary)?;
+        }
+        let scan = |rollup_id, packed: &Packed| {
+            if without_detail.contains(&rollup_id) {
+                check_answerable(selection, packed, step)?;
+            }
+            tally.add_cells(selection, packed);
+            Ok(())
+        };
+        read_pieces(db, &scanned, scan).await?;
+        Ok(tally)
+    }
+
+    /// Each step that has clicks, by its start, in no order.
+    pub fn steps(&self) -> impl Iterator<Item = (i64, Counts)> {
+        let of_day = |(day, steps): (&i64, &Vec<Counts>)| (day * DAY..).step_by(self.step as usize).zip(steps.clone());
+        self.days.iter().flat_map(of_day).filter(|(_, counts)| counts.people + counts.bots > 0)
+    }
+
+    /// Those of `counts` that the series and breakdowns count.
+    pub fn chosen(&self, counts: Counts) -> i64 {
+        counts.people * i64::from(self.bots.counts(false)) + counts.bots * i64::from(self.bots.counts(true))
+    }
+
+    pub fn sum(&self) -> Counts {
+        let mut sum = Counts::default();
+        self.days.values().flatten().for_each(|counts| sum += *counts);
+        sum
+    }
+
+    pub fn totals(&self) -> Totals {
+        let Counts { people, bots, uniques, scans } = self.sum();
+        Totals {
+            click_count: people + bots,
+            human_clicks: people,
+            bot_clicks: bots,
+            unique_clicks: uniques,
+            qr_scans: scans,
+            ..Totals::default()
+        }
+    }
+
+    fn take_day(&mut self, day: i64) -> Vec<Counts> {
+        self.days.remove(&day).unwrap_or_else(|| vec![Counts::default(); (DAY / self.step) as usize])
+    }
+
+    fn add_summary(&mut self, selection: &Selection, day: i64, bytes: &[u8]) -> Result<()> {
+        let rankings = if self.depth == Depth::Totals { 0 } else { 1 + usize::from(self.bots.counts(true)) };
+        let (summary, mut steps) = (Summary::decode(bytes, rankings)?, self.take_day(day));
+        for (slot, counts) in summary.slots {
+            let start = day * DAY + i64::from(slot) * SLOT;
+            if start < selection.times.end && selection.times.start < start + SLOT {
+                steps[usize::from(slot)] += counts;
+            }
+        }
+        self.days.insert(day, steps);
+        for (ranking, is_bot) in summary.rankings.into_iter().zip([false, true]) {
+            let weight = i64::from(self.bots.counts(is_bot));
+            for (clicks_by_key, keys) in self.keys.iter_mut().zip(ranking.keys).filter(|_| weight > 0) {
+                keys.into_iter().for_each(|(key, clicks)| *clicks_by_key.entry(key).or_default() += clicks);
+            }
+            self.link_bound += ranking.link_bound * weight;
+            for (link_id, clicks) in ranking.links {
+                let link = self.links.entry(link_id).or_default();
+                link.clicks += clicks * weight;
+                link.listed += ranking.link_bound * weight;
+                link.is_clicked_by_person |= !is_bot;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_cells(&mut self, selection: &Selection, packed: &Packed) {
+        let day = utc_day(packed.at(0));
+        let mut steps = self.take_day(day);
+        let in_range =
+            selection.matching(packed).into_iter().filter(|index| selection.times.contains(&packed.at(*index)));
+        let cells: Vec<Cell> = in_range.map(|index| packed.cell(index)).collect();
+        cells
+            .iter()
+            .for_each(|cell| steps[((cell.at - day * DAY) as u32 / self.step as u32) as usize] += Counts::of(cell));
+        self.days.insert(day, steps);
+        for of_link in cells.chunk_by(|a, b| a.link_id == b.link_id).filter(|_| self.depth != Depth::Totals) {
+            let link = self.links.entry(of_link[0].link_id).or_default();
+            link.is_clicked_by_person |= of_link.iter().any(|cell| !cell.is_bot());
+            for cell in of_link.iter().filter(|cell| self.bots.counts(cell.is_bot())) {
+                link.clicks += cell.clicks;
+                self.keys
+                    .iter_mut()
+                    .zip(cell.keys)
+                    .for_each(|(clicks, key)| *clicks.entry(key).or_default() += cell.clicks);
+            }
+        }
+    }
+}
+
+/// Cells without detail know their link and their slot, and nothing finer.
+fn check_answerable(selection: &Selection, packed: &Packed, step: i64) -> Result<()> {
+    let (times, needs_detail) = (&selection.times, selection.is_filtered() || step < SLOT);
+    let is_in_doubt = |start: i64| {
+        let (overlaps, is_whole) =
+            (start < times.end && times.start < start + SLOT, times.start <= start && start + SLOT <= times.end);
+        overlaps && (needs_detail || !is_whole)
+    };
+    if selection.on_links(packed).into_iter().any(|index| is_in_doubt(packed.at(index))) {
+        return Err(no_longer_kept().into());
+    }
+    Ok(())
+}
