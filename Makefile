@@ -11,8 +11,7 @@ run:
 
 test: lint
 	cargo test --locked
-	cargo build --locked
-	target/debug/with-stores cargo test --locked --test it -- --include-ignored
+	target/debug/examples/with-stores cargo test --locked --test it -- --include-ignored
 	cd end2end && npx playwright test
 
 lint:
@@ -26,8 +25,8 @@ lint:
 
 bench:
 	scripts/setup rust stores bench
-	cargo build --locked --release
-	target/release/hopline-bench $(PARTS)
+	cargo build --locked --release --bins --example bench
+	target/release/examples/bench $(PARTS)
 
 demo:
 	scripts/setup rust

@@ -94,6 +94,7 @@ export const test = base.extend({
   /** Checks the page as it is now, light and dark, wide and narrow. Axe itself needs JavaScript. */
   inspect: async ({ page, javaScriptEnabled }, use) => {
     await use(async (name) => {
+      await expect(page).toHaveTitle(/ · Hopline$/);
       if (!javaScriptEnabled) return;
       for (const [colorScheme, width] of [
         ["dark", 390],

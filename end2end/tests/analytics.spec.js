@@ -82,6 +82,7 @@ test("a click shows in an open dashboard and in its download", async ({
   await page.reload();
   await page.getByRole("link", { name: "0 clicks" }).click();
   await expect(page.getByText("No clicks in this period yet")).toBeVisible();
+  await expect(page).toHaveTitle(/\/sale · Hopline$/);
   await inspect("analytics-empty");
 
   const headers = { "User-Agent": "Mozilla/5.0 (X11; Linux) Firefox/140.0", Referer: "https://news.example/a" };

@@ -23,10 +23,7 @@ pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
         if let Some(value) = check() {
             return value;
         }
-        assert!(
-            start.elapsed() < Duration::from_secs(std::env::var("EV").map_or(180, |_| 15)),
-            "gave up waiting until {what}"
-        );
+        assert!(start.elapsed() < Duration::from_secs(180), "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(20));
     }
 }

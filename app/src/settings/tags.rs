@@ -4,6 +4,7 @@ use leptos::{prelude::*, server_fn::ServerFn};
 use super::Section;
 use crate::{
     failure::Failure,
+    stats::analytics_path,
     ui::{Act, Confirm, Inline},
     web::{Caller, Done, PageResult, caller},
 };
@@ -32,7 +33,9 @@ fn tag(name: String) -> AnyView {
             </Confirm>
         }
     });
-    view! { <li><div><a class="chip" href=format!("/app/links?tag={}", as_segment(&name))>{name.clone()}</a></div> {changes}</li> }.into_any()
+    view! { <li><div><a class="chip" href=format!("/app/links?tag={}", as_segment(&name))>{name.clone()}</a></div>
+    <a class="button small quiet" href=analytics_path("tag", &name)>"Figures"</a> {changes}</li> }
+    .into_any()
 }
 
 #[server(prefix = "/app/do", endpoint = "rename-tag")]

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::web::Caller;
 
-const ROWS_ON_A_CARD: usize = 51;
+const ROWS_ON_A_CARD: usize = 50;
 
 /// Someone looking at a dashboard.
 pub(super) struct Viewing {
@@ -46,7 +46,8 @@ impl Viewing {
         let (hopline, question) = (&self.caller.hopline, self.params.question(&self.now)?);
         // The browser may have told its zone since the last board.
         let zone = format!("{} ", question.query.timezone.as_deref().unwrap_or_default());
-        let found = match seen.and_then(|seen| seen.strip_prefix(&zone)) {
+        // Anyone may hold a shared address, so even its first load takes its turn.
+        let found = match seen.and_then(|seen| seen.strip_prefix(&zone)).or(self.share().map(|_| "")) {
             Some(seen) => hopline.refreshed_overview(&self.reader, &question, seen).await,
             None => {
                 let version = hopline.figures_version(&self.reader).await?;
@@ -121,17 +122,20 @@ impl Viewing {
             let is_country = title == "Countries";
             let (label, can_filter) = match value.as_str() {
                 stats::HIDDEN_LINK => ("A recipient's link".to_owned(), false),
+                stats::REST => ("All others".to_owned(), false),
                 code if title == "Links" => (format!("/{code}"), true),
                 stats::DIRECT => ("Direct or none".to_owned(), true),
                 stats::UNKNOWN => ("Unknown".to_owned(), true),
                 stats::NOT_KEPT => ("No longer kept".to_owned(), false),
-                stats::REST => ("All others".to_owned(), false),
+
                 value => (country_name(value).filter(|_| is_country).unwrap_or(value).to_owned(), true),
             };
             let href = can_filter.then(|| self.params.with(|params| *filter(params) = Some(value.clone())));
             Row { label, flag: is_country.then(|| country_flag(value)).flatten(), clicks: *clicks, href }
         };
-        Card { title: title.to_owned(), rows: ranked.iter().take(ROWS_ON_A_CARD).map(row).collect() }
+        let listed = ranked.iter().filter(|ranked| ranked.value != stats::REST).take(ROWS_ON_A_CARD).cloned().collect();
+        let listed = Ranked::summing_to(ranked.iter().map(|ranked| ranked.clicks).sum(), listed);
+        Card { title: title.to_owned(), rows: listed.iter().map(row).collect() }
     }
 
     fn event(&self, click: &SingleClick) -> Event {

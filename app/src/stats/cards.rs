@@ -20,10 +20,12 @@ pub fn Ranking(card: Memo<Card>, counted: Memo<String>) -> impl IntoView {
     let row = move |key: (String, Result<String, usize>)| {
         let current = Memo::new(move |_| {
             let at = keyed.with(|keys| keys.iter().position(|other| *other == key))?;
-            card.with(|card| Some((card.rows.get(at)?.clone(), card.rows.iter().map(|row| row.clicks).max()?)))
+            card.with(|card| Some((card.rows.get(at)?.clone(), card.rows.first()?.clicks)))
         });
         let (Row { label, flag, href, .. }, _) = current.get_untracked().unwrap_or_default();
-        let clicks = move || current.with(|current| current.as_ref().map_or((0, 1), |(row, most)| (row.clicks, *most)));
+        let clicks = move || {
+            current.with(|current| current.as_ref().map_or((0, 1), |(row, most)| (row.clicks, row.clicks.max(*most))))
+        };
         view! {
             <li>
                 <a href=href>

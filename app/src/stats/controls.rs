@@ -58,7 +58,8 @@ impl Viewing {
             choice(whose(bots), href, params.bots.unwrap_or_default() == bots)
         });
         let tag = |name: String| choice(name.clone(), params.with(|params| params.tag = Some(name)), false);
-        let tags = menu("Tag", tags.into_iter().take(LISTED_TAGS).map(tag).collect());
+        let all_tags = (tags.len() > LISTED_TAGS).then(|| choice("All tags…", "/app/settings/tags".to_owned(), false));
+        let tags = menu("Tag", tags.into_iter().take(LISTED_TAGS).map(tag).chain(all_tags).collect());
         let menus =
             [tags, menu("", bots.into()), self.steps(question, interval), self.periods(), menu("More", self.extras())];
 

@@ -6,7 +6,7 @@ use hopline_domain::format::grouped;
 use leptos::{ev, prelude::*, server_fn::codec::Json, task::spawn_local};
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::{JsCast, JsValue};
-use web_sys::Element;
+use web_sys::{Element, HtmlElement};
 
 use super::{
     board::{Board, Choice, Controls, Headline, Menu},
@@ -51,6 +51,7 @@ impl State {
         }
         self.failure.set(loaded.as_ref().err().map(|failure| failure.0.detail.clone()));
         if let Ok(Some(board)) = loaded {
+            document().set_title(&format!("{} · Hopline", board.controls.title));
             self.board.set(board);
             self.is_behind.set(false);
         }
@@ -69,6 +70,8 @@ impl State {
         }
         event.prevent_default();
         link.closest("details.menu").ok().flatten().map(|menu| menu.remove_attribute("open"));
+        // The link may be gone from the next board, and the keyboard should go on from here.
+        link.closest(".dashboard").ok()??.unchecked_into::<HtmlElement>().focus().ok()?;
         window().history().ok()?.push_state_with_url(&JsValue::NULL, "", link.get_attribute("href").as_deref()).ok()?;
         self.follow_address();
         Some(())
@@ -104,7 +107,7 @@ pub fn Dashboard(source: Source, query: String, board: Board) -> impl IntoView {
         view! { <Ranking card counted /> }
     };
     view! {
-        <div class="dashboard" class:behind=state.is_behind on:click=move |event| _ = state.follow_link(&event)>
+        <div class="dashboard" tabindex="-1" class:behind=state.is_behind on:click=move |event| _ = state.follow_link(&event)>
             {move || bar(controls.get())}
             {move || state.failure.get().or(problem.get()).map(|problem| view! { <p class="banner bad" role="alert">{problem}</p> })}
             {move || hint.get().map(|hint| view! { <p class="banner">{hint}</p> })}
@@ -113,9 +116,11 @@ pub fn Dashboard(source: Source, query: String, board: Board) -> impl IntoView {
                     <dl class="headlines">{move || headlines.get().into_iter().map(headline).collect_view()}</dl>
                     <Chart points=state.part(|board| board.points.clone()) counted />
                 </section>
-                <For each=move || titles.get() key=String::clone children=ranking />
-                <HeatMap hours=state.part(|board| board.heat_map) zone=state.part(|board| board.controls.zone.clone()) />
-                <Latest events=state.part(|board| board.latest.clone()) />
+                <div><For each=move || titles.get() key=String::clone children=ranking /></div>
+                <div>
+                    <HeatMap hours=state.part(|board| board.heat_map) zone=state.part(|board| board.controls.zone.clone()) />
+                    <Latest events=state.part(|board| board.latest.clone()) />
+                </div>
             </div>
         </div>
     }

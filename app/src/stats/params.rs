@@ -5,7 +5,7 @@ use hopline_domain::{
     stats::{Bots, Interval, StatsQuery},
 };
 use hopline_service::stats::Question;
-use jiff::{RoundMode, Span, Timestamp, TimestampRound, ToSpan, Unit, ZonedDateTime, civil::Date};
+use jiff::{RoundMode, Span, TimestampRound, ToSpan, Unit, ZonedDateTime, civil::Date};
 use serde::{Deserialize, Serialize};
 
 /// More steps than a chart has pixels for.
@@ -96,16 +96,19 @@ impl Params {
             query.interval = self.interval.filter(|interval| *interval >= Interval::Day);
             return Ok(Question { query, before: None });
         };
-        let (earlier, end) =
-            (start.checked_sub(length).map_err(|_| unknown())?, start.checked_add(length).map_err(|_| unknown())?);
+        let moved = |by: Span| {
+            let moved = start.checked_add(by)?;
+            // Where the clocks skip midnight, a day starts at one o'clock and its neighbours do not.
+            if by.get_days() == 0 && by.get_months() == 0 { Ok(moved) } else { moved.start_of_day() }
+        };
+        let (earlier, end) = (moved(-length).map_err(|_| unknown())?, moved(length).map_err(|_| unknown())?);
         let is_over = end <= *now;
         // A period that is still running is compared with as much of the one before.
         let so_far = if is_over { Ok(start.clone()) } else { now.checked_sub(length) }.map_err(|_| unknown())?;
-        let before_end = if self.period() == Some("30m") {
-            start.timestamp()
-        } else {
-            next_quarter_hour(so_far.timestamp()).min(start.timestamp())
-        };
+        // Rollups know quarter hours without reading clicks, which is near enough after a few days.
+        let grain = if start.duration_until(now).as_hours() > 72 { 15 } else { 1 };
+        let rounding = TimestampRound::new().smallest(Unit::Minute).increment(grain).mode(RoundMode::Ceil);
+        let before_end = so_far.timestamp().round(rounding).map_err(|_| unknown())?.min(start.timestamp());
         let shown = start.duration_until((&end).min(now).max(&start)).as_millis() as i64;
         let usual = if self.period() == Some("30m") {
             Interval::Minute
@@ -133,11 +136,6 @@ impl Params {
     }
 }
 
-/// Rollups know quarter hours without reading clicks, and keep them for ever.
-fn next_quarter_hour(time: Timestamp) -> Timestamp {
-    time.round(TimestampRound::new().smallest(Unit::Minute).increment(15).mode(RoundMode::Ceil)).unwrap_or(time)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -155,6 +153,14 @@ mod tests {
             asked("from=2026-10-25&to=2026-10-25"),
             ["2026-10-24T22:00:00Z", "2026-10-25T23:00:00Z", "2026-10-23T22:00:00Z", "2026-10-24T22:00:00Z"]
         );
+        assert_eq!(asked("period=today")[3], "2026-10-26T09:05:00Z");
         assert_eq!(asked("period=all"), [""; 4]);
+    }
+
+    #[test]
+    fn a_day_without_a_midnight_ends_at_the_next_one() {
+        let now = "2026-10-27T10:05-03:00[America/Santiago]".parse().unwrap();
+        let query = Params::parse("from=2026-09-06&to=2026-09-06").unwrap().question(&now).unwrap().query;
+        assert_eq!(query.to.unwrap().duration_since(query.from.unwrap()).as_hours(), 23);
     }
 }

@@ -90,6 +90,8 @@ impl Caller {
     fn document(&self, title: &str, content: AnyView, notice: Option<Notice>) -> AnyView {
         let Assets { folder, has_wasm } = self.assets;
         let options = LeptosOptions::builder().output_name("hopline").site_pkg_dir(&folder[1..]).build();
+        // As a child it would be followed by a hydration marker, which a title shows as text.
+        let title = format!("{} · Hopline", title.replace('&', "&amp;").replace('<', "&lt;"));
         let problem = self.submission.as_ref().and_then(|submission| submission.place_problem(|_| true));
         view! {
             <!DOCTYPE html>
@@ -97,7 +99,7 @@ impl Caller {
                 <head>
                     <meta charset="utf-8" />
                     <meta name="viewport" content="width=device-width, initial-scale=1" />
-                    <title>{format!("{title} · Hopline")}</title>
+                    <title inner_html=title></title>
                     <link rel="icon" href=format!("{folder}/icon.svg") type="image/svg+xml" />
                     <link rel="stylesheet" href=format!("{folder}/hopline.css") />
                     {has_wasm.then(|| view! { <HydrationScripts options islands=true /> })}

@@ -9,7 +9,7 @@ pub const DIRECT: &str = "(direct)";
 pub const UNKNOWN: &str = "(unknown)";
 /// The value of clicks older than the instance keeps their detail.
 pub const NOT_KEPT: &str = "(not kept)";
-/// What a shared page has for a campaign's link, whose code would lead to its recipient's page.
+/// What a shared page has for a link with a campaign or a reference, whose code may name or lead to its recipient.
 pub const HIDDEN_LINK: &str = "(a recipient's link)";
 /// The value that sums what a breakdown has no room to list.
 pub const REST: &str = "(other)";
@@ -37,7 +37,7 @@ pub struct Stats {
     pub totals: Totals,
     pub interval: Interval,
     pub series: Vec<Bucket>,
-    /// The ten most clicked links, by short code.
+    /// The ten most clicked links, by short code, and then the rest as `(other)`.
     pub top_links: Vec<Ranked>,
     pub referrers: Vec<Ranked>,
     pub countries: Vec<Ranked>,
@@ -76,6 +76,15 @@ pub struct Ranked {
     pub clicks: i64,
 }
 
+impl Ranked {
+    /// Ends a list that was cut short with a row for the rest.
+    pub fn summing_to(total: i64, mut listed: Vec<Self>) -> Vec<Self> {
+        let rest = total - listed.iter().map(|ranked| ranked.clicks).sum::<i64>();
+        listed.extend((rest > 0).then(|| Self { value: REST.to_owned(), clicks: rest }));
+        listed
+    }
+}
+
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct SingleClick {
@@ -101,4 +110,7 @@ pub struct ClickPage {
     pub items: Vec<SingleClick>,
     /// Null on the last page.
     pub next_cursor: Option<String>,
+    /// Set when the range reaches back past the clicks that are still kept.
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub kept_since: Option<Timestamp>,
 }

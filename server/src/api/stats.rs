@@ -92,7 +92,8 @@ pub async fn workspace_stats(
 
 /// List a link's single clicks
 #[utoipa::path(get, path = "/api/v1/urls/{code}/clicks", tag = "Stats", params(("code" = String, Path), StatsQuery, Output, Paging),
-    responses((status = 200, description = "A page of clicks.", body = ClickPage)))]
+    responses((status = 200, description = "A page of clicks, bots included unless `bots` says otherwise.", body = ClickPage),
+        (status = 422, description = "The range's clicks are no longer kept.")))]
 pub async fn link_clicks(
     hopline: Shared,
     Caller(actor): Caller,
@@ -106,7 +107,8 @@ pub async fn link_clicks(
 
 /// List the workspace's single clicks
 #[utoipa::path(get, path = "/api/v1/clicks", tag = "Stats", params(StatsQuery, Output, Paging),
-    responses((status = 200, description = "A page of clicks.", body = ClickPage), (status = 404, description = "The tag, campaign or link is unknown.")))]
+    responses((status = 200, description = "A page of clicks, bots included unless `bots` says otherwise.", body = ClickPage),
+        (status = 422, description = "The range's clicks are no longer kept."), (status = 404, description = "The tag, campaign or link is unknown.")))]
 pub async fn workspace_clicks(
     hopline: Shared,
     Caller(actor): Caller,

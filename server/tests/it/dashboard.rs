@@ -38,6 +38,24 @@ fn a_campaign_counts_the_links_that_people_clicked() {
 }
 
 #[test]
+fn each_row_filters_to_its_own_count() {
+    let site = TestSite::start();
+    site.link("a");
+    for (agent, referrer) in
+        [("Wget/1", "http://www.www.a.example/"), ("wget/1", "http://www./"), ("curl/8", "http://A.example/")]
+    {
+        site.visitor().with("User-Agent", agent).with("Referer", referrer).get("/a").expect(302);
+    }
+    site.settle();
+    let stats = |query: &str| site.owner.get(&format!("/api/v1/stats?bots=only&{query}")).json();
+    for (breakdown, filter) in [("referrers", "referrer"), ("browsers", "browser")] {
+        for row in stats("")[breakdown].as_array().unwrap() {
+            assert_eq!(stats(&format!("{filter}={}", text(&row["value"])))["click_count"], row["clicks"], "{row}");
+        }
+    }
+}
+
+#[test]
 fn visitors_text_stays_text_in_a_spreadsheet() {
     let site = TestSite::start();
     site.create(json!({"long_url": "example.com", "custom_alias": "=a", "reference": "@SUM(1)"}));
@@ -47,7 +65,7 @@ fn visitors_text_stays_text_in_a_spreadsheet() {
         .get("/=a")
         .expect(302);
     site.settle();
-    let clicks = site.owner.get("/api/v1/urls/%3Da/clicks?format=csv&bots=include").expect(200).text();
+    let clicks = site.owner.get("/api/v1/urls/%3Da/clicks?format=csv").expect(200).text();
     let cells = r#""'=a","'@SUM(1)","","'-a.example","Bot","Other bot","Other","'+cmd|' /c calc';=1,""x""","true","false","false""#;
     assert_eq!(clicks.lines().nth(1).unwrap().split_once(',').unwrap().1, cells);
     let figures = site.owner.get("/api/v1/stats?format=csv&bots=only").expect(200).text();
@@ -60,7 +78,7 @@ fn a_shared_page_shows_its_own_figures_and_no_secret_until_it_is_revoked() {
     site.create(
         json!({"long_url": "secret.example", "custom_alias": "open", "title": "Secret title", "tags": ["public"]}),
     );
-    site.create(json!({"long_url": "secret.example", "custom_alias": "secret-code", "reference": "secret-7", "campaign": "c", "tags": ["public"]}));
+    site.create(json!({"long_url": "secret.example", "custom_alias": "secret-code", "reference": "secret-7", "tags": ["public"]}));
     site.create(json!({"long_url": "secret.example", "custom_alias": "secret-other", "tags": ["secret-tag"]}));
     for path in ["/open", "/secret-code", "/secret-other"] {
         site.visit(path);
@@ -79,7 +97,9 @@ fn a_shared_page_shows_its_own_figures_and_no_secret_until_it_is_revoked() {
         ["", "tag=secret-tag", "link=open"].map(|query| board(query).json()["headlines"][0]["value"].clone()),
         [2, 2, 1]
     );
-    assert_eq!(board("link=secret-other").expect(404).body, board("link=missing").body);
+    for query in ["link=secret-other", "link=secret-code"] {
+        assert_eq!(board(query).expect(404).body, board("link=missing").body);
+    }
 
     site.owner.delete(&format!("/api/v1/shares/{}", share["id"])).expect(204);
     assert_eq!([visitor.get(path).status, board("").status], [404; 2]);

@@ -195,7 +195,13 @@ impl Question {
 
         let mut top = Vec::from_iter(count(chosen.iter().map(|row| row.link_id)));
         top.sort_by_key(|(_, clicks)| -clicks);
-        let top = top.into_iter().take(10).map(|(id, clicks)| (format!("l{id}"), clicks));
+        let rest = top
+            .iter()
+            .skip(10)
+            .map(|(_, clicks)| *clicks)
+            .reduce(|a, b| a + b)
+            .map(|clicks| ("(other)".to_owned(), clicks));
+        let top = top.into_iter().take(10).map(|(id, clicks)| (format!("l{id}"), clicks)).chain(rest);
         assert_eq!(Vec::from_iter(entries(&stats["top_links"], "value")), Vec::from_iter(top), "{query}");
         for (at, (_, name)) in BREAKDOWNS.into_iter().enumerate() {
             let expected = count(chosen.iter().map(|row| if with_detail { &row.values[at] } else { "(not kept)" }));
@@ -214,6 +220,9 @@ impl Question {
             );
         }
 
+        if !with_detail {
+            return;
+        }
         let (mut listed, mut cursor) = (Vec::new(), Some(String::new()));
         while let Some(after) = cursor.filter(|_| listed.len() < 120) {
             let page = site.owner.get(&format!("/api/v1/clicks?{query}&limit=40&cursor={after}")).expect(200).json();
@@ -222,10 +231,7 @@ impl Question {
             );
             cursor = page["next_cursor"].as_str().map(str::to_owned);
         }
-        let newest = chosen
-            .iter()
-            .take(if with_detail { 120 } else { 0 })
-            .map(|row| json!([instant(row.at), format!("l{}", row.link_id)]));
+        let newest = chosen.iter().take(120).map(|row| json!([instant(row.at), format!("l{}", row.link_id)]));
         assert_eq!(listed, Vec::from_iter(newest), "{query}");
     }
 }
@@ -248,10 +254,9 @@ fn ask(site: &TestSite, random: &mut SmallRng, rows: &[Row], times: usize, with_
 fn every_figure_is_a_plain_count_before_and_after_merging_and_deleting() {
     let (site, random) = (TestSite::start(), &mut SmallRng::seed_from_u64(4));
     with_traffic(&site, random);
-    let mut rows = rows(&site);
+    let (open, mut rows) = (site.count("rollups"), rows(&site));
     ask(&site, random, &rows, 70, true);
 
-    let open = site.count("rollups");
     site.tidy();
     assert!(site.count("rollups") < open);
     ask(&site, random, &rows, 40, true);
@@ -290,6 +295,8 @@ fn totals_and_charts_outlive_single_clicks_and_a_filter_says_that_it_cannot() {
         site.owner.get("/api/v1/stats?from=2026-12-01T00:00:01Z&browser=firefox").expect(200).json()["human_clicks"],
         1
     );
+    site.owner.get("/api/v1/clicks?to=2026-12-01T00:00:00Z&format=csv").expect(422);
+    assert_eq!(site.owner.get("/api/v1/clicks").json()["kept_since"], "2026-11-02T00:00:00Z");
     let browser = site.signed_in(crate::support::OWNER);
     assert!(
         browser

@@ -48,7 +48,7 @@ fn classify(user_agent: &str) -> [Value; 5] {
 /// `www.` and letter case make no difference.
 pub(crate) fn stored_host(host: &str) -> String {
     let host = host.to_ascii_lowercase();
-    host.strip_prefix("www.").unwrap_or(&host).to_owned()
+    Some(host.trim_start_matches("www.")).filter(|rest| !rest.is_empty()).unwrap_or(&host).to_owned()
 }
 
 /// Ids by host as it was sent.

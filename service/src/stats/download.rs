@@ -4,7 +4,7 @@ use std::{borrow::Cow, sync::Arc};
 
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
-use hopline_domain::stats::{SingleClick, StatsQuery};
+use hopline_domain::stats::{ClickPage, SingleClick, StatsQuery};
 
 use super::Reader;
 use crate::{Actor, Error, Hopline, Result};
@@ -26,7 +26,8 @@ impl Hopline {
         let next_rows = move |after| {
             let (hopline, reader, query) = (hopline.clone(), reader.clone(), query.clone());
             async move {
-                let (clicks, last) = hopline.click_page(reader, query, after, CLICKS_A_READ).await?;
+                let ClickPage { items: clicks, next_cursor: last, .. } =
+                    hopline.click_page(reader, query, after, CLICKS_A_READ).await?;
                 let rows = tokio::task::spawn_blocking(move || csv(clicks.into_iter().map(click_row)))
                     .await
                     .map_err(Error::internal)??;
@@ -74,36 +75,11 @@ impl Hopline {
 }
 
 fn click_row(click: SingleClick) -> [String; 12] {
-    let SingleClick {
-        at,
-        short_code,
-        reference,
-        country,
-        referrer,
-        device,
-        browser,
-        os,
-        user_agent,
-        is_bot,
-        is_qr,
-        is_unique,
-    } = click;
-    let [reference, country, referrer] = [reference, country, referrer].map(Option::unwrap_or_default);
-    let [is_bot, is_qr, is_unique] = [is_bot, is_qr, is_unique].map(|flag| flag.to_string());
-    [
-        at.to_string(),
-        short_code,
-        reference,
-        country,
-        referrer,
-        device,
-        browser,
-        os,
-        user_agent,
-        is_bot,
-        is_qr,
-        is_unique,
-    ]
+    let [reference, country, referrer] =
+        [click.reference, click.country, click.referrer].map(Option::unwrap_or_default);
+    let [is_bot, is_qr, is_unique] = [click.is_bot, click.is_qr, click.is_unique].map(|flag| flag.to_string());
+    let SingleClick { at, short_code: code, device, browser, os, user_agent, .. } = click;
+    [at.to_string(), code, reference, country, referrer, device, browser, os, user_agent, is_bot, is_qr, is_unique]
 }
 
 fn csv<const N: usize>(rows: impl Iterator<Item = [String; N]>) -> Result<Bytes> {

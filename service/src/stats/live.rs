@@ -1,8 +1,8 @@
 //! Keeping open dashboards fresh at a bounded cost.
 //!
 //! A dashboard asks every second. If nothing was stored since, that costs one index look-up.
-//! Otherwise all who ask the same question share one report, and refreshes run one at a time and
-//! rest as long as they worked, so together they take at most half a core.
+//! Otherwise all who ask the same question share one report, and a workspace's refreshes run one at
+//! a time and rest as long as they worked, so together they take at most half a core.
 
 use std::{
     sync::Arc,
@@ -33,13 +33,13 @@ struct Report {
 
 pub(crate) struct LiveReports {
     recent: Cache<Key, Arc<Mutex<Option<Report>>>>,
-    /// When the next refresh may start.
-    next_turn: Mutex<Instant>,
+    /// When each workspace's next refresh may start.
+    next_turns: Cache<i64, Arc<Mutex<Instant>>>,
 }
 
 impl Default for LiveReports {
     fn default() -> Self {
-        Self { recent: Cache::new(256), next_turn: Mutex::new(Instant::now()) }
+        Self { recent: Cache::new(256), next_turns: Cache::new(1024) }
     }
 }
 
@@ -67,7 +67,9 @@ impl Hopline {
         let slot = self.live.recent.get_or_insert_with(&key, || Result::<_>::Ok(Arc::default()))?;
         let mut slot = slot.lock().await;
         if !slot.as_ref().is_some_and(|report| report.version == version || report.at.elapsed() < GOOD_FOR) {
-            let mut next_turn = self.live.next_turn.lock().await;
+            let next_turn =
+                self.live.next_turns.get_or_insert_with(&key.0, || Result::<_>::Ok(Arc::new(Instant::now().into())))?;
+            let mut next_turn = next_turn.lock().await;
             tokio::time::sleep_until((*next_turn).into()).await;
             let (at, version) = (Instant::now(), self.figures_version(reader).await?);
             let overview = self.overview(reader, question).await;

@@ -19,14 +19,13 @@ pub(super) fn countries(clicks: &Clicks) -> Vec<Ranked> {
 pub(super) async fn referrers(db: &Transaction, clicks: &Clicks, limit: usize) -> Result<Vec<Ranked>> {
     let mut largest: Vec<_> = clicks.iter().map(|(key, clicks)| (-clicks, *key)).collect();
     largest.sort_unstable();
-    let rest: i64 = largest.drain(limit.min(largest.len())..).map(|(clicks, _)| -clicks).sum();
+    largest.truncate(limit);
     let select = "SELECT batch.id, host FROM batch CROSS JOIN referrers WHERE referrers.id = batch.id";
     let ids: Vec<_> = largest.iter().map(|(_, key)| *key).collect();
     let mut hosts: HashMap<i64, String> = Batch::of_ids(&ids).all(db, select).await?.into_iter().collect();
-    let mut referrers =
+    let referrers =
         ranked(largest.into_iter().map(|(clicks, key)| (or_special(hosts.remove(&key), key, stats::DIRECT), -clicks)));
-    referrers.extend((rest > 0).then(|| Ranked { value: stats::REST.to_owned(), clicks: rest }));
-    Ok(referrers)
+    Ok(Ranked::summing_to(clicks.values().sum(), referrers))
 }
 
 /// Devices, browsers and systems.
@@ -40,10 +39,16 @@ pub(super) async fn platforms(db: &Transaction, clicks: &Clicks) -> Result<[Vec<
     Ok([0, 1, 2].map(|part| ranked(clicks.iter().map(|(key, clicks)| (name(*key, part), *clicks)))))
 }
 
-/// Keeps the order. A link that was just deleted is left out.
-pub(super) async fn links(db: &Transaction, clicks: Vec<(i64, i64)>, is_public: bool) -> Result<Vec<Ranked>> {
+/// Keeps the order. A link that was just deleted joins the rest.
+pub(super) async fn links(
+    db: &Transaction,
+    clicks: Vec<(i64, i64)>,
+    total: i64,
+    is_public: bool,
+) -> Result<Vec<Ranked>> {
     let mut codes = codes(db, clicks.iter().map(|(id, _)| *id).collect(), is_public).await?;
-    Ok(clicks.into_iter().filter_map(|(id, clicks)| Some(Ranked { value: codes.remove(&id)?.0, clicks })).collect())
+    let named = clicks.into_iter().filter_map(|(id, clicks)| Some(Ranked { value: codes.remove(&id)?.0, clicks }));
+    Ok(Ranked::summing_to(total, named.collect()))
 }
 
 /// Each link's code and reference, as far as the reader may see them.
@@ -57,7 +62,10 @@ pub(super) async fn codes(
     let select = "SELECT batch.id, code, reference, campaign_id FROM batch CROSS JOIN links WHERE links.id = batch.id";
     let rows: Vec<(i64, String, Option<String>, Option<i64>)> = Batch::of_ids(&ids).all(db, select).await?;
     let shown = |(id, code, reference, campaign_id): (_, _, Option<String>, Option<i64>)| match is_public {
-        true => (id, (if campaign_id.is_some() { stats::HIDDEN_LINK.to_owned() } else { code }, None)),
+        true => (
+            id,
+            (if campaign_id.is_some() || reference.is_some() { stats::HIDDEN_LINK.to_owned() } else { code }, None),
+        ),
         false => (id, (code, reference)),
     };
     Ok(rows.into_iter().map(shown).collect())

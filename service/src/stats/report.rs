@@ -116,8 +116,13 @@ impl Hopline {
             interval,
             series: series(&steps, covered, interval, &zone),
             heat_map: heat_map(&steps, &zone),
-            top_links: names::links(db, top_links(db, selection, &tally).await?, matches!(reader, Reader::Public(_)))
-                .await?,
+            top_links: names::links(
+                db,
+                top_links(db, selection, &tally).await?,
+                tally.chosen(tally.sum()),
+                matches!(reader, Reader::Public(_)),
+            )
+            .await?,
             referrers: names::referrers(db, referrer_keys, referrers).await?,
             countries: names::countries(countries),
             devices,

@@ -11,7 +11,7 @@ use hopline_domain::{
 };
 use jiff::Timestamp;
 
-use super::shares::Share;
+use super::{names, shares::Share};
 use crate::{
     Actor, Hopline, Result,
     clicks::stored_host,
@@ -86,8 +86,12 @@ impl Hopline {
         let mut platforms = sql!("SELECT id FROM platforms WHERE true");
         for (column, wanted) in [("device", &query.device), ("browser", &query.browser), ("os", &query.os)] {
             if let Some(wanted) = value(column, wanted)? {
-                let wanted = platforms.bind(wanted.to_ascii_lowercase());
-                platforms.text += &format!(" AND lower({column}) = {wanted}");
+                // In any case, unless a value is spelled just so.
+                let wanted = platforms.bind(wanted);
+                platforms.text += &format!(
+                    " AND ({column} = {wanted} OR lower({column}) = lower({wanted})
+                    AND NOT EXISTS (SELECT 1 FROM platforms WHERE {column} = {wanted}))"
+                );
             }
         }
         if !platforms.values.is_empty() {
@@ -115,9 +119,13 @@ impl Hopline {
             common.retain(|id| other.binary_search(id).is_ok());
             common
         });
-        // Or the page would tell which codes the workspace has.
-        if matches!(reader, Reader::Public(_)) && asked_link.is_some() && common.as_ref().is_some_and(Vec::is_empty) {
-            return Err(crate::links::no_such_link().into());
+        // Or the page would tell which codes the workspace has, and what one recipient did.
+        if let (Reader::Public(_), Some(id)) = (reader, asked_link) {
+            let is_hidden =
+                names::codes(db, vec![id], true).await?.values().any(|(code, _)| code == stats::HIDDEN_LINK);
+            if is_hidden || common.as_ref().is_some_and(Vec::is_empty) {
+                return Err(crate::links::no_such_link().into());
+            }
         }
         Ok(common)
     }
@@ -235,6 +243,6 @@ fn keep(indexes: &mut Vec<usize>, mut passes: impl FnMut(usize) -> bool) {
 pub(super) fn no_longer_kept() -> Problem {
     ProblemCode::DetailNotKept.because(
         "Part of this period is older than single clicks are kept. Only its totals and charts by the hour remain, \
-        so remove the filters or choose a later period.",
+        so ask for those without filters, or choose a later period.",
     )
 }

@@ -5,23 +5,27 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use hopline_domain::{
     links::page_size,
-    stats::{ClickPage, SingleClick, StatsQuery},
+    stats::{Bots, ClickPage, SingleClick, StatsQuery},
 };
 
-use super::{Reader, names, report::in_turn, selection::Selection};
+use super::{
+    Reader, names,
+    report::in_turn,
+    selection::{Selection, no_longer_kept},
+};
 use crate::{
     Actor, Hopline, Result,
-    clock::{timestamp, utc_day},
-    db::{Batch, Transaction, sql},
+    clock::{DAY, timestamp, utc_day},
+    db::{Batch, Sql, Transaction, sql},
     links::parse_cursor,
     rollups::{Cell, Packed, Rollup, country_code, read_pieces},
 };
 
 /// A click's time and id.
-pub(super) type Place = (i64, i64);
+type Place = (i64, i64);
 
 impl Hopline {
-    /// Clicks older than the instance keeps them are not listed.
+    /// Bots are listed too, unless the query says otherwise.
     pub async fn single_clicks(
         self: &Arc<Self>,
         actor: &Actor,
@@ -31,22 +35,32 @@ impl Hopline {
     ) -> Result<ClickPage> {
         let reader = Reader::Actor(actor.clone());
         reader.workspace_id()?;
-        let (items, last) =
-            self.click_page(reader, query.clone(), cursor.map(parse_cursor).transpose()?, page_size(limit)?).await?;
-        Ok(ClickPage { items, next_cursor: last.map(|(at, id)| format!("{at}_{id}")) })
+        self.click_page(reader, query.clone(), cursor.map(str::to_owned), page_size(limit)?).await
     }
 
     pub(super) async fn click_page(
         self: &Arc<Self>,
         reader: Reader,
-        query: StatsQuery,
-        after: Option<Place>,
+        mut query: StatsQuery,
+        cursor: Option<String>,
         size: usize,
-    ) -> Result<(Vec<SingleClick>, Option<Place>)> {
-        let hopline = self.clone();
+    ) -> Result<ClickPage> {
+        let (hopline, after) = (self.clone(), cursor.as_deref().map(parse_cursor).transpose()?);
+        query.bots.get_or_insert(Bots::Include);
         in_turn(async move {
             let db = hopline.db.snapshot().await?;
-            newest(&db, &reader, &hopline.select(&db, &reader, &query).await?, after, size).await
+            let selection = hopline.select(&db, &reader, &query).await?;
+            let (items, last) = newest(&db, &reader, &selection, after, size).await?;
+            let forgotten =
+                "SELECT day FROM rollups WHERE workspace_id = $1 AND day BETWEEN $2 AND $3 AND NOT has_detail
+                ORDER BY day DESC LIMIT 1";
+            let days = [selection.times.start, selection.times.end - 1].map(utc_day);
+            let forgotten: Option<i64> = db.optional(sql!(forgotten, selection.workspace_id, days[0], days[1])).await?;
+            if forgotten.is_some() && items.is_empty() && after.is_none() {
+                return Err(no_longer_kept().into());
+            }
+            let kept_since = forgotten.map(|day| timestamp((day + 1) * DAY));
+            Ok(ClickPage { items, next_cursor: last.map(|(at, id)| format!("{at}_{id}")), kept_since })
         })
         .await
     }
@@ -106,6 +120,7 @@ fn place(cell: &Cell) -> Place {
 /// Reads back a stretch of days at a time, each longer than the last, until it has enough.
 async fn newest_cells(db: &Transaction, selection: &Selection, before: Place, wanted: usize) -> Result<Vec<Cell>> {
     let (mut found, mut last_day, mut days) = (Vec::<Cell>::new(), utc_day(before.0), 1);
+    let (mut earliest, newest_first) = (selection.times.start, |cell: &Cell| std::cmp::Reverse(place(cell)));
     while found.len() < wanted {
         let stretch = "WHERE workspace_id = $1 AND has_detail AND day BETWEEN $2 AND $3
             AND day > (SELECT max(day) FROM rollups WHERE workspace_id = $1 AND day <= $3 AND has_detail) - $4";
@@ -118,7 +133,6 @@ async fn newest_cells(db: &Transaction, selection: &Selection, before: Place, wa
         let Some(first_day) = rollups.iter().map(|rollup| rollup.day).min() else { break };
         rollups.sort_unstable_by_key(|rollup| -rollup.last_at);
         for rollup in rollups.iter().filter(|rollup| rollup.first_at <= before.0) {
-            let earliest = found.get(wanted - 1).map_or(selection.times.start, |cell| cell.at);
             if rollup.last_at < earliest {
                 break;
             }
@@ -132,17 +146,18 @@ async fn newest_cells(db: &Transaction, selection: &Selection, before: Place, wa
                         .map(|index| packed.cell(index))
                         .filter(|cell| place(cell) < before && selection.bots.counts(cell.is_bot())),
                 );
+                // Raising the bar as it goes lets most later cells be passed over by their time alone.
+                if found.len() >= 2 * wanted {
+                    earliest = found.select_nth_unstable_by_key(wanted - 1, newest_first).1.at;
+                    found.truncate(wanted);
+                }
                 Ok(())
             };
             read_pieces(db, &Vec::from_iter(selection.pieces(rollup)), collect).await?;
-            let newest_first = |cell: &Cell| std::cmp::Reverse(place(cell));
-            if found.len() > wanted {
-                found.select_nth_unstable_by_key(wanted, newest_first);
-                found.truncate(wanted);
-            }
-            found.sort_unstable_by_key(newest_first);
         }
         (last_day, days) = (first_day - 1, days * 4_i64);
     }
+    found.sort_unstable_by_key(newest_first);
+    found.truncate(wanted);
     Ok(found)
 }
