@@ -58,24 +58,58 @@ pub struct Settings {
     pub mail_from: Option<Mailbox>,
 
     /// Addresses or CIDR ranges, comma-separated, whose `X-Forwarded-For` is believed.
-    #[arg(long, env = "HOPLINE_TRUSTED_PROXIES", value_parser = parse_range, value_delimiter = ',', value_name = "RANGES")]
+    #[arg(
+        long,
+        env = "HOPLINE_TRUSTED_PROXIES",
+        value_parser = parse_range,
+        value_delimiter = ',',
+        value_name = "RANGES",
+    )]
     pub trusted_proxies: Vec<IpNet>,
 
     /// Whether anyone may shorten links without an account.
-    #[arg(long, env = "HOPLINE_ANONYMOUS_LINKS", default_value = "off", action = ArgAction::Set, value_parser = BoolishValueParser::new(), value_name = "on|off")]
+    #[arg(
+        long,
+        env = "HOPLINE_ANONYMOUS_LINKS",
+        default_value = "off",
+        action = ArgAction::Set,
+        value_parser = BoolishValueParser::new(),
+        value_name = "on|off",
+    )]
     pub anonymous_links: bool,
 
     /// Whether anyone may make an account. An invitation works even while this is off.
-    #[arg(long, env = "HOPLINE_SIGN_UP", default_value = "off", action = ArgAction::Set, value_parser = BoolishValueParser::new(), value_name = "on|off")]
+    #[arg(
+        long,
+        env = "HOPLINE_SIGN_UP",
+        default_value = "off",
+        action = ArgAction::Set,
+        value_parser = BoolishValueParser::new(),
+        value_name = "on|off",
+    )]
     pub sign_up: bool,
 
     /// Whether a visitor on Hopline's own machine may do those two even while they are off. This needs a
     /// loopback listening address and base URL. Turn it off behind a proxy on the same machine.
-    #[arg(long, env = "HOPLINE_TRUST_LOCAL_VISITORS", default_value = "on", action = ArgAction::Set, value_parser = BoolishValueParser::new(), value_name = "on|off")]
+    #[arg(
+        long,
+        env = "HOPLINE_TRUST_LOCAL_VISITORS",
+        default_value = "on",
+        action = ArgAction::Set,
+        value_parser = BoolishValueParser::new(),
+        value_name = "on|off",
+    )]
     pub trust_local_visitors: bool,
 
     /// `off` lifts every rate limit.
-    #[arg(long, env = "HOPLINE_RATE_LIMITS", default_value = "on", action = ArgAction::Set, value_parser = BoolishValueParser::new(), value_name = "on|off")]
+    #[arg(
+        long,
+        env = "HOPLINE_RATE_LIMITS",
+        default_value = "on",
+        action = ArgAction::Set,
+        value_parser = BoolishValueParser::new(),
+        value_name = "on|off",
+    )]
     pub rate_limits: bool,
 
     /// Links a minute from one address without an account. An IPv6 address counts as its /64.
@@ -103,12 +137,24 @@ pub struct Settings {
     pub country_file: Option<PathBuf>,
 
     /// Megabytes of memory for cached links.
-    #[arg(long, env = "HOPLINE_CACHE_MB", default_value_t = 128, value_parser = clap::value_parser!(u32).range(1..), value_name = "MB")]
+    #[arg(
+        long,
+        env = "HOPLINE_CACHE_MB",
+        default_value_t = 128,
+        value_parser = clap::value_parser!(u32).range(1..),
+        value_name = "MB",
+    )]
     pub cache_mb: u32,
 
     /// Megabytes of disk for clicks that wait to be stored, at about 30 bytes each. Past it,
     /// redirects go on and clicks are dropped.
-    #[arg(long, env = "HOPLINE_JOURNAL_MB", default_value_t = 4096, value_parser = clap::value_parser!(u32).range(1..), value_name = "MB")]
+    #[arg(
+        long,
+        env = "HOPLINE_JOURNAL_MB",
+        default_value_t = 4096,
+        value_parser = clap::value_parser!(u32).range(1..),
+        value_name = "MB",
+    )]
     pub journal_mb: u32,
 }
 

@@ -4,12 +4,22 @@ mod register;
 mod reset;
 mod sign_in;
 
+use leptos::prelude::*;
 pub use register::{join_page, setup_page, sign_up_page};
 pub use reset::{forgot_page, reset_page};
 use serde::Deserialize;
 pub use sign_in::{SignOut, sign_in_page};
 
+use crate::ui::Field;
+
 const NEW_PASSWORD_HINT: &str = "At least 8 characters.";
+
+#[component]
+fn OwnEmail() -> impl IntoView {
+    view! {
+        <Field name="email" label="E-mail address" kind="email" autocomplete="username" required=true autofocus=true />
+    }
+}
 
 /// The query of a one-time link.
 #[derive(Deserialize)]

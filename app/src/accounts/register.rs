@@ -5,7 +5,7 @@ use hopline_domain::links::code::as_segment;
 use hopline_service::accounts::Admission;
 use leptos::{prelude::*, server_fn::ServerFn};
 
-use super::{NEW_PASSWORD_HINT, Ticket};
+use super::{NEW_PASSWORD_HINT, OwnEmail, Ticket};
 use crate::{
     failure::Failure,
     ui::{Field, Form, Panel},
@@ -62,8 +62,15 @@ fn RegisterForm(ticket: Option<(&'static str, String)>, button: &'static str) ->
     view! {
         <Form action=Register::PATH>
             {ticket.map(|(name, token)| view! { <input type="hidden" name=name value=token /> })}
-            <Field name="email" label="E-mail address" kind="email" autocomplete="username" required=true autofocus=true />
-            <Field name="password" label="Password" kind="password" autocomplete="new-password" hint=NEW_PASSWORD_HINT required=true />
+            <OwnEmail />
+            <Field
+                name="password"
+                label="Password"
+                kind="password"
+                autocomplete="new-password"
+                hint=NEW_PASSWORD_HINT
+                required=true
+            />
             <button class="button primary">{button}</button>
         </Form>
     }

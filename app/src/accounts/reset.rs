@@ -1,7 +1,7 @@
 use axum::extract::Query;
 use leptos::{prelude::*, server_fn::ServerFn};
 
-use super::{NEW_PASSWORD_HINT, Ticket};
+use super::{NEW_PASSWORD_HINT, OwnEmail, Ticket};
 use crate::{
     failure::Failure,
     ui::{Field, Form, Panel},
@@ -13,7 +13,7 @@ pub async fn forgot_page(caller: Caller) -> PageResult {
         true => || {
             view! {
                 <Form action=MailResetLink::PATH>
-                    <Field name="email" label="E-mail address" kind="email" autocomplete="username" required=true autofocus=true />
+                    <OwnEmail />
                     <button class="button primary">"Send a reset link"</button>
                 </Form>
             }
@@ -44,7 +44,15 @@ pub async fn reset_page(caller: Caller, Query(Ticket { token }): Query<Ticket>) 
             <Panel title="Choose a password" lead="This signs you out everywhere else.">
                 <Form action=ResetPassword::PATH>
                     <input type="hidden" name="token" value=token />
-                    <Field name="password" label="New password" kind="password" autocomplete="new-password" hint=NEW_PASSWORD_HINT required=true autofocus=true />
+                    <Field
+                        name="password"
+                        label="New password"
+                        kind="password"
+                        autocomplete="new-password"
+                        hint=NEW_PASSWORD_HINT
+                        required=true
+                        autofocus=true
+                    />
                     <button class="button primary">"Save and sign in"</button>
                 </Form>
             </Panel>

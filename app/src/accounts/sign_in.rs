@@ -6,6 +6,7 @@ use leptos::{prelude::*, server_fn::ServerFn};
 use serde::Deserialize;
 use url::{Position, Url};
 
+use super::OwnEmail;
 use crate::{
     failure::Failure,
     ui::{Field, Form, Panel},
@@ -28,8 +29,14 @@ pub async fn sign_in_page(caller: Caller, Query(Params { next }): Query<Params>)
             <Panel title="Sign in">
                 <Form action=SignIn::PATH>
                     <input type="hidden" name="next" value=next />
-                    <Field name="email" label="E-mail address" kind="email" autocomplete="username" required=true autofocus=true />
-                    <Field name="password" label="Password" kind="password" autocomplete="current-password" required=true />
+                    <OwnEmail />
+                    <Field
+                        name="password"
+                        label="Password"
+                        kind="password"
+                        autocomplete="current-password"
+                        required=true
+                    />
                     <button class="button primary">"Sign in"</button>
                 </Form>
                 <p class="asides">

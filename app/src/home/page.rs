@@ -70,7 +70,14 @@ fn ShortenForm() -> impl IntoView {
     view! {
         <Form action=Shorten::PATH class="shorten card">
             <div class="shorten-main">
-                <Field name="long_url" label="Long URL" kind="url" placeholder="https://example.com/a/long/address" required=true autofocus=true />
+                <Field
+                    name="long_url"
+                    label="Long URL"
+                    kind="url"
+                    placeholder="https://example.com/a/long/address"
+                    required=true
+                    autofocus=true
+                />
                 <button class="button primary">"Shorten"</button>
             </div>
             <Fold summary="Options">

@@ -54,26 +54,65 @@ pub fn Editor(link: Option<Link>, #[prop(optional)] start: Start) -> impl IntoVi
             <fieldset class="form" disabled=!may_edit>
                 <Kept name="shown" value=shown_json />
                 <Kept name="zone" value=zone_name />
-                <Field name="link[long_url]" label="Destination URL" kind="url" value=long_url placeholder="https://example.com/a/long/address" required=true autofocus=is_new />
+                <Field
+                    name="link[long_url]"
+                    label="Destination URL"
+                    kind="url"
+                    value=long_url
+                    placeholder="https://example.com/a/long/address"
+                    required=true
+                    autofocus=is_new
+                />
                 <Fold summary="Short link, title and tags" open=!is_new || has_title>
                     <Field name="link[custom_alias]" label="Short link" prefix=host value=code hint=alias_hint />
-                    {(!is_new).then(|| view! { <Field name="link[aliases]" label="More aliases" value=aliases hint="Separated by spaces. One you remove stops working." /> })}
+                    {(!is_new).then(|| view! {
+                        <Field
+                            name="link[aliases]"
+                            label="More aliases"
+                            value=aliases
+                            hint="Separated by spaces. One you remove stops working."
+                        />
+                    })}
                     <Field name="link[title]" label="Title" value=title hint="Only your workspace sees it." />
                     <Field name="link[tags]" label="Tags" value=tags hint="Separated by commas." />
                 </Fold>
                 <Fold summary="UTM values" open=has_utm>
-                    {UTM.into_iter().zip(utm).map(|([name, _, label, example], value)| view! { <Field name label value placeholder=example /> }).collect_view()}
+                    {UTM.into_iter().zip(utm).map(|([name, _, label, example], value)| view! {
+                        <Field name label value placeholder=example />
+                    }).collect_view()}
                 </Fold>
-                <Fold summary="Expiry and more" open=expires_at.is_some() || campaign.is_some() || reference.is_some() || !forwards_query>
-                    <Field name="link[expires_at]" label="Expires" kind="datetime-local" value=expires_at hint=expiry_hint />
-                    <Field name="link[campaign]" label="Campaign" value=campaign hint="Groups links for their figures." />
+                <Fold
+                    summary="Expiry and more"
+                    open=expires_at.is_some() || campaign.is_some() || reference.is_some() || !forwards_query
+                >
+                    <Field
+                        name="link[expires_at]"
+                        label="Expires"
+                        kind="datetime-local"
+                        value=expires_at
+                        hint=expiry_hint
+                    />
+                    <Field
+                        name="link[campaign]"
+                        label="Campaign"
+                        value=campaign
+                        hint="Groups links for their figures."
+                    />
                     <Field name="link[reference]" label="Reference" value=reference hint="Your own identifier." />
                     <div class="checkboxes">
-                        <Checkbox name="link[forward_query]" label="Pass a visitor's query on to the destination" checked=forwards_query />
-                        {is_new.then(|| view! { <Checkbox name="link[reuse]" label="Reuse a link with the same settings" checked=false /> })}
+                        <Checkbox
+                            name="link[forward_query]"
+                            label="Pass a visitor's query on to the destination"
+                            checked=forwards_query
+                        />
+                        {is_new.then(|| view! {
+                            <Checkbox name="link[reuse]" label="Reuse a link with the same settings" checked=false />
+                        })}
                     </div>
                 </Fold>
-                {may_edit.then(|| view! { <div class="buttons"><button class="button primary">{if is_new { "Create link" } else { "Save changes" }}</button></div> })}
+                {may_edit.then(|| view! {
+                    <div class="buttons"><button class="button primary">{if is_new { "Create link" } else { "Save changes" }}</button></div>
+                })}
             </fieldset>
         </Form>
     }

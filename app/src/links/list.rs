@@ -136,14 +136,22 @@ pub fn LinkList(
     });
     let may_edit = actions.is_some();
     let more = move || {
-        let link = || view! { <a class="button more" href=list_path(&state.next_page()) on:click=move |event| state.show_more(event)>"Show more"</a> };
+        let link = || {
+            view! {
+                <a class="button more" href=list_path(&state.next_page()) on:click=move |event| state.show_more(event)>"Show more"</a>
+            }
+        };
         state.next_cursor.with(Option::is_some).then(link)
     };
     view! {
         <div class="link-list">
             <Filters state tags />
             {move || state.problem.get().map(|problem| view! { <p class="banner bad" role="alert">{problem}</p> })}
-            <form method="post" action=move || list_path(&state.as_shown()) hidden=move || state.rows.with(Vec::is_empty)>
+            <form
+                method="post"
+                action=move || list_path(&state.as_shown())
+                hidden=move || state.rows.with(Vec::is_empty)
+            >
                 <Rows rows=state.rows selected=may_edit.then_some(state.selected) />
                 {actions.map(|fields| view! { <Actions state fields /> })}
             </form>
@@ -191,13 +199,23 @@ fn Filters(state: State, tags: Vec<String>) -> impl IntoView {
             <select name="tag" aria-label="Tag" on:change=move |event| state.filter(|query| query.tag = chosen(event))>
                 {choices(tag_options, query.tag.as_deref())}
             </select>
-            <select name="archived" aria-label="Show" on:change=move |event| state.filter(|query| query.archived = chosen(event).map(|_| true))>
+            <select
+                name="archived"
+                aria-label="Show"
+                on:change=move |event| state.filter(|query| query.archived = chosen(event).map(|_| true))
+            >
                 {choices(shelves, query.archived.filter(|archived| *archived).map(|_| "true"))}
             </select>
-            <select name="sort" aria-label="Sort" on:change=move |event| state.filter(|query| query.sort = chosen(event).and_then(|name| name.parse().ok()))>
+            <select
+                name="sort"
+                aria-label="Sort"
+                on:change=move |event| state.filter(|query| query.sort = chosen(event).and_then(|name| name.parse().ok()))
+            >
                 {choices(sorts, Some(query.sort.unwrap_or(Sort::Newest).into()))}
             </select>
-            {move || state.query.get().tag.map(|tag| view! { <a class="button" href=analytics_path("tag", &tag)>{icons::CLICKS.view()} "Figures"</a> })}
+            {move || state.query.get().tag.map(|tag| view! {
+                <a class="button" href=analytics_path("tag", &tag)>{icons::CLICKS.view()} "Figures"</a>
+            })}
             {query.campaign.map(|name| view! {
                 <input type="hidden" name="campaign" value=name.clone() />
                 <a class="button" href="/app/links">{format!("Campaign: {name} ×")}</a>
@@ -229,10 +247,17 @@ fn Actions(state: State, fields: Vec<(String, String)>) -> impl IntoView {
             <div class="control"><input name="tags" placeholder="Tags" aria-label="Tags to add or remove" autocomplete="off" /></div>
             <button class="button small" name="action" value="tag">"Add"</button>
             <button class="button small" name="action" value="untag">"Remove"</button>
-            <button class="button small apart" name="action" value=move || if is_archive() { "unarchive" } else { "archive" }>
+            <button
+                class="button small apart"
+                name="action"
+                value=move || if is_archive() { "unarchive" } else { "archive" }
+            >
                 {move || if is_archive() { "Restore" } else { "Archive" }}
             </button>
-            <Confirm label="Expire" warning="These links stop working now. Each can be given a new expiry on its own page.">
+            <Confirm
+                label="Expire"
+                warning="These links stop working now. Each can be given a new expiry on its own page."
+            >
                 <button class="button small danger" name="action" value="expire">"Expire them now"</button>
             </Confirm>
             <button class="button small danger" name="action" value="delete" formaction="/app/delete">"Delete"</button>

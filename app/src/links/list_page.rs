@@ -33,7 +33,9 @@ pub async fn list_page(caller: Caller) -> PageResult {
         view! {
             <div class="page-head">
                 <h1>"Links"</h1>
-                {may_create.then(|| view! { <a class="button primary" href="/app/new">{icons::PLUS.view()} "New link"</a> })}
+                {may_create.then(|| view! {
+                    <a class="button primary" href="/app/new">{icons::PLUS.view()} "New link"</a>
+                })}
             </div>
             <LinkList query found tags actions selected workspace_id />
         }

@@ -74,11 +74,20 @@ pub fn Rows(rows: RwSignal<Vec<LinkRow>>, selected: Option<RwSignal<Vec<String>>
         let label = format!("{}/{}", row.host, row.code);
         // On a narrow screen the host gives way before the code does.
         let name = view! {
-            <a href=page.unwrap_or(row.short_url.clone()) target=(!row.has_page).then_some("_blank") rel="noreferrer" aria-label=label.clone()>
+            <a
+                href=page.unwrap_or(row.short_url.clone())
+                target=(!row.has_page).then_some("_blank")
+                rel="noreferrer"
+                aria-label=label.clone()
+            >
                 <span class="host">{row.host}</span><span>{format!("/{}", row.code)}</span>
             </a>
         };
-        let tag = |name: String| view! { <a class="chip" href=format!("/app/links?tag={}", as_segment(&name))>{name.clone()}</a> };
+        let tag = |name: String| {
+            view! {
+                <a class="chip" href=format!("/app/links?tag={}", as_segment(&name))>{name.clone()}</a>
+            }
+        };
         view! {
             <li>
                 {selected.map(|selected| checkbox(code, &label, selected))}
@@ -108,7 +117,12 @@ fn sparkline(days: &[i64]) -> Option<AnyView> {
         .enumerate()
         .fold("M".to_owned(), |line, (day, clicks)| format!("{line}{day} {} ", 100 - clicks * 100 / most));
     let sparkline = view! {
-        <svg class="sparkline" viewBox=format!("0 0 {} 100", days.len() - 1) preserveAspectRatio="none" aria-hidden="true">
+        <svg
+            class="sparkline"
+            viewBox=format!("0 0 {} 100", days.len() - 1)
+            preserveAspectRatio="none"
+            aria-hidden="true"
+        >
             <path class="area" d=format!("{line}V100H0z") />
             <path class="line" d=line.clone() />
         </svg>

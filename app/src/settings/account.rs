@@ -15,18 +15,34 @@ pub async fn account_page(caller: Caller) -> PageResult {
         view! {
             <Section title="E-mail address" lead="You sign in with it.">
                 <Confirmed action=ChangeEmail::PATH button="Change address">
-                    <Field name="email" label="E-mail address" kind="email" autocomplete="username" value=Some(email) required=true />
+                    <Field
+                        name="email"
+                        label="E-mail address"
+                        kind="email"
+                        autocomplete="username"
+                        value=Some(email)
+                        required=true
+                    />
                 </Confirmed>
             </Section>
             <Section title="Password" lead="A new one signs you out everywhere else.">
                 <Confirmed action=ChangePassword::PATH button="Change password">
-                    <Field name="password" label="New password" kind="password" autocomplete="new-password" required=true />
+                    <Field
+                        name="password"
+                        label="New password"
+                        kind="password"
+                        autocomplete="new-password"
+                        required=true
+                    />
                 </Confirmed>
             </Section>
             <Section title="Sessions" lead="The browsers where you are signed in.">
                 <ul class="entries">{sessions.into_iter().map(session).collect_view()}</ul>
             </Section>
-            <Section title="Delete your account" lead="Workspaces where you are alone are deleted too, for good: their links stop working and their clicks are lost.">
+            <Section
+                title="Delete your account"
+                lead="Workspaces where you are alone are deleted too, for good: their links stop working and their clicks are lost."
+            >
                 <Confirmed action=DeleteAccount::PATH button="Delete account" class="button danger">""</Confirmed>
             </Section>
         }
@@ -45,7 +61,13 @@ fn Confirmed(
         <Form action>
             <div class="fields">
                 {children()}
-                <Field name="current_password" label="Current password" kind="password" autocomplete="current-password" required=true />
+                <Field
+                    name="current_password"
+                    label="Current password"
+                    kind="password"
+                    autocomplete="current-password"
+                    required=true
+                />
             </div>
             <div class="buttons"><button class=class>{button}</button></div>
         </Form>
@@ -60,7 +82,9 @@ fn session(session: SessionSummary) -> AnyView {
         <Entry name=session.label detail>
             {match session.is_current {
                 true => view! { <span class="chip">"This browser"</span> }.into_any(),
-                false => view! { <Act action=EndSession::PATH with=vec![("id", session.id.to_string())]>"End"</Act> }.into_any(),
+                false => view! {
+                    <Act action=EndSession::PATH with=vec![("id", session.id.to_string())]>"End"</Act>
+                }.into_any(),
             }}
         </Entry>
     }

@@ -20,7 +20,10 @@ pub async fn admin_page(caller: Caller) -> PageResult {
     };
     caller.settings_page("Admin", || {
         view! {
-            <Section title="Add an account" lead="It gets a workspace of its own. To bring someone into yours, invite them under Members.">
+            <Section
+                title="Add an account"
+                lead="It gets a workspace of its own. To bring someone into yours, invite them under Members."
+            >
                 {for_address(AddAccount::PATH, "Add account")}
             </Section>
             <Section title="Reset a password" lead="For someone who is locked out.">

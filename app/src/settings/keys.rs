@@ -39,7 +39,10 @@ pub async fn keys_page(caller: Caller) -> PageResult {
                 <pre tabindex="0">{example}</pre>
                 <p><a href="/api/docs">"Read the API reference"</a></p>
             </Section>
-            <Section title="From any page" lead="Drag this button to your bookmarks bar. It starts a link for the page you are on.">
+            <Section
+                title="From any page"
+                lead="Drag this button to your bookmarks bar. It starts a link for the page you are on."
+            >
                 <p><a class="button" href=bookmarklet>{icons::HOP.view()} "Shorten with Hopline"</a></p>
             </Section>
         }

@@ -18,11 +18,17 @@ pub async fn members_page(caller: Caller) -> PageResult {
     };
     caller.settings_page("Members", || {
         view! {
-            <Section title="People" lead="Viewers read links and figures. Editors also change links. Owners also manage the workspace.">
+            <Section
+                title="People"
+                lead="Viewers read links and figures. Editors also change links. Owners also manage the workspace."
+            >
                 <ul class="entries">{members.into_iter().map(member).collect_view()}</ul>
             </Section>
             {invitations.map(|invitations| view! {
-                <Section title="Invite someone" lead="Send them the link yourself. It lets one person in, within seven days.">
+                <Section
+                    title="Invite someone"
+                    lead="Send them the link yourself. It lets one person in, within seven days."
+                >
                     <Shown action=Invite::PATH caption="Copy the invitation now. It is not shown again." />
                     <Form action=Invite::PATH class="form-row">
                         <Select name="role" label="Their role" options=options(&ROLES) />
@@ -48,7 +54,10 @@ fn member(Colleague { id, email, role }: Colleague) -> AnyView {
                 </Inline>
             })}
             {(is_self || is_owner).then(|| view! {
-                <Confirm label=if is_self { "Leave" } else { "Remove" } warning="Access and API keys end at once. Coming back takes a new invitation.">
+                <Confirm
+                    label=if is_self { "Leave" } else { "Remove" }
+                    warning="Access and API keys end at once. Coming back takes a new invitation."
+                >
                     <Act action=RemoveMember::PATH with=with() class="button small danger">"End the membership"</Act>
                 </Confirm>
             })}

@@ -16,7 +16,9 @@ pub async fn tags_page(caller: Caller) -> PageResult {
         false => "Renaming or deleting a tag changes it on every link. The links themselves stay.",
     };
     caller.settings_page("Tags", || {
-        view! { <Section title="All tags" lead><ul class="entries">{tags.into_iter().map(tag).collect_view()}</ul></Section> }
+        view! {
+            <Section title="All tags" lead><ul class="entries">{tags.into_iter().map(tag).collect_view()}</ul></Section>
+        }
     })
 }
 

@@ -20,13 +20,24 @@ pub async fn workspace_page(caller: Caller) -> PageResult {
                 <Form action=UpdateWorkspace::PATH>
                     <fieldset class="fields" disabled=!is_owner>
                         <Field name="name" label="Name" value=Some(member.workspace_name) required=true />
-                        <Field name="default_expiry_days" label="New links expire after" kind="number" value=days hint="In days. Left blank, they last for ever." />
+                        <Field
+                            name="default_expiry_days"
+                            label="New links expire after"
+                            kind="number"
+                            value=days
+                            hint="In days. Left blank, they last for ever."
+                        />
                     </fieldset>
-                    {is_owner.then(|| view! { <div class="buttons"><button class="button primary">"Save"</button></div> })}
+                    {is_owner.then(|| view! {
+                        <div class="buttons"><button class="button primary">"Save"</button></div>
+                    })}
                 </Form>
             </Section>
             {is_owner.then(|| view! {
-                <Section title="Delete this workspace" lead="Every link in it stops working, and its clicks, tags and keys are deleted for good.">
+                <Section
+                    title="Delete this workspace"
+                    lead="Every link in it stops working, and its clicks, tags and keys are deleted for good."
+                >
                     <Form action=DeleteWorkspace::PATH>
                         <div class="fields"><Field name="confirmation" label="Type its name to confirm" required=true /></div>
                         <div class="buttons"><button class="button danger">"Delete workspace"</button></div>

@@ -68,11 +68,12 @@ pub fn HeatMap(hours: Memo<[[i64; 24]; 7]>, zone: Memo<String>) -> impl IntoView
         };
         WEEKDAYS.into_iter().zip(hours).map(row).collect_view()
     };
+    let heading = |hour: u8| view! { <th scope="col"><span>{hour}</span></th> };
     view! {
         <section class="card heat-map">
             <header><h2>"Busiest hours"</h2> <span class="note">{zone}</span></header>
             <table>
-                <thead><tr><td></td> {(0..24).map(|hour| view! { <th scope="col"><span>{hour}</span></th> }).collect_view()}</tr></thead>
+                <thead><tr><td></td> {(0..24).map(heading).collect_view()}</tr></thead>
                 <tbody>{rows}</tbody>
             </table>
         </section>
@@ -82,7 +83,13 @@ pub fn HeatMap(hours: Memo<[[i64; 24]; 7]>, zone: Memo<String>) -> impl IntoView
 #[component]
 pub fn Latest(events: Memo<Vec<Event>>) -> impl IntoView {
     let event = |Event { time, link, flag, detail }| {
-        view! { <li><time class="note">{time}</time> <b>{link}</b> <span class="note"><span aria-hidden="true">{flag}</span> " " {detail}</span></li> }
+        view! {
+            <li>
+                <time class="note">{time}</time>
+                <b>{link}</b>
+                <span class="note"><span aria-hidden="true">{flag}</span> " " {detail}</span>
+            </li>
+        }
     };
     view! {
         <section class="card latest">

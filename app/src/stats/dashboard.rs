@@ -69,7 +69,9 @@ impl State {
             return None;
         }
         event.prevent_default();
-        link.closest("details.menu").ok().flatten().map(|menu| menu.remove_attribute("open"));
+        if let Ok(Some(menu)) = link.closest("details.menu") {
+            menu.remove_attribute("open").ok()?;
+        }
         // The link may be gone from the next board, and the keyboard should go on from here.
         link.closest(".dashboard").ok()??.unchecked_into::<HtmlElement>().focus().ok()?;
         window().history().ok()?.push_state_with_url(&JsValue::NULL, "", link.get_attribute("href").as_deref()).ok()?;
@@ -107,9 +109,16 @@ pub fn Dashboard(source: Source, query: String, board: Board) -> impl IntoView {
         view! { <Ranking card counted /> }
     };
     view! {
-        <div class="dashboard" tabindex="-1" class:behind=state.is_behind on:click=move |event| _ = state.follow_link(&event)>
+        <div
+            class="dashboard"
+            tabindex="-1"
+            class:behind=state.is_behind
+            on:click=move |event| _ = state.follow_link(&event)
+        >
             {move || bar(controls.get())}
-            {move || state.failure.get().or(problem.get()).map(|problem| view! { <p class="banner bad" role="alert">{problem}</p> })}
+            {move || state.failure.get().or(problem.get()).map(|problem| view! {
+                <p class="banner bad" role="alert">{problem}</p>
+            })}
             {move || hint.get().map(|hint| view! { <p class="banner">{hint}</p> })}
             <div class="figures" hidden=move || problem.with(Option::is_some)>
                 <section class="card overview" aria-label="Clicks over time">
@@ -118,7 +127,10 @@ pub fn Dashboard(source: Source, query: String, board: Board) -> impl IntoView {
                 </section>
                 <div><For each=move || titles.get() key=String::clone children=ranking /></div>
                 <div>
-                    <HeatMap hours=state.part(|board| board.heat_map) zone=state.part(|board| board.controls.zone.clone()) />
+                    <HeatMap
+                        hours=state.part(|board| board.heat_map)
+                        zone=state.part(|board| board.controls.zone.clone())
+                    />
                     <Latest events=state.part(|board| board.latest.clone()) />
                 </div>
             </div>
@@ -132,7 +144,11 @@ fn bar(Controls { title, pills, menus, range, kept_fields, .. }: Controls) -> An
         view! { <a class="pill" href=href aria-label=name><span>{label}</span> {icons::CLOSE.view()}</a> }
     };
     let menu = |Menu { label, choices, has_custom_range }| {
-        let choice = |Choice { label, href, is_current }| view! { <a href=href>{label} {is_current.then(|| icons::CHECK.view())}</a> };
+        let choice = |Choice { label, href, is_current }| {
+            view! {
+                <a href=href>{label} {is_current.then(|| icons::CHECK.view())}</a>
+            }
+        };
         let [from, to] = range.clone();
         let custom = has_custom_range.then(|| {
             view! {
@@ -155,7 +171,9 @@ fn bar(Controls { title, pills, menus, range, kept_fields, .. }: Controls) -> An
         <div class="dashboard-bar">
             <h1>{title}</h1>
             <div class="buttons menus">{menus.into_iter().map(menu).collect_view()}</div>
-            {(!pills.is_empty()).then(|| view! { <div class="buttons pills">{pills.into_iter().map(pill).collect_view()}</div> })}
+            {(!pills.is_empty()).then(|| view! {
+                <div class="buttons pills">{pills.into_iter().map(pill).collect_view()}</div>
+            })}
         </div>
     }
     .into_any()

@@ -59,7 +59,9 @@ fn WorkspaceMenu() -> impl IntoView {
     let member = caller.actor.member().ok()?;
     let choice = |(id, name): (i64, String)| {
         let mark = (id == member.workspace_id).then(|| icons::CHECK.view());
-        view! { <Act action=SwitchWorkspace::PATH with=vec![("id", id.to_string())] class=""><span>{name}</span> {mark}</Act> }
+        view! {
+            <Act action=SwitchWorkspace::PATH with=vec![("id", id.to_string())] class=""><span>{name}</span> {mark}</Act>
+        }
     };
     Some(view! {
         <details class="menu switcher">

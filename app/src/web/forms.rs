@@ -158,12 +158,9 @@ pub(super) async fn submit(mut caller: Caller, request: Request, next: Next) -> 
     let mut call = parts.clone();
     call.uri = axum::http::Uri::from_static(action);
     let (headers, result) = run(&caller, call, body).await;
+    let fits_cookie = |notice: &Notice| notice_cookie(&caller, notice).len() < MAX_COOKIE_BYTES;
     let mut response = match result.map(|json| serde_json::from_slice::<Done>(&json).unwrap_or_default()) {
-        Ok(Done { to, notice, shown: None })
-            if notice.as_ref().is_none_or(|notice| notice_cookie(&caller, notice).len() < MAX_COOKIE_BYTES) =>
-        {
-            go_on(&caller, to, notice)
-        }
+        Ok(Done { to, notice, shown: None }) if notice.as_ref().is_none_or(fits_cookie) => go_on(&caller, to, notice),
         outcome => {
             let (Done { shown, notice, .. }, problem) =
                 outcome.map_or_else(|problem| (Done::stay(), Some(problem)), |done| (done, None));

@@ -71,16 +71,28 @@ enum BulkResult {
 /// Make a short link
 ///
 /// Needs no key where anonymous shortening is allowed.
-#[utoipa::path(post, path = "/api/v1/urls", tag = "Links", request_body = NewLink,
+#[utoipa::path(
+    post,
+    path = "/api/v1/urls",
+    tag = "Links",
+    request_body = NewLink,
     security(("bearer" = []), ("header" = []), ()),
-    params(("Idempotency-Key" = Option<String>, Header, nullable = false, description = "Makes a retry within 24 hours return the first answer.")),
+    params(
+        (
+            "Idempotency-Key" = Option<String>,
+            Header,
+            nullable = false,
+            description = "Makes a retry within 24 hours return the first answer.",
+        ),
+    ),
     responses(
         (status = 201, description = "The new link.", body = Link),
         (status = 200, description = "The link that `reuse` found.", body = Link),
         (status = 409, description = "The alias is taken."),
         (status = 422, description = "The Idempotency-Key was used with another body."),
         (status = 429, description = "A rate limit is spent. See `Retry-After`."),
-    ))]
+    ),
+)]
 pub async fn create_link(
     hopline: Shared,
     Caller(actor): Caller,
@@ -96,14 +108,26 @@ pub async fn create_link(
 ///
 /// The call spends one of the rate limit for each link, and is admitted whole or not at all.
 /// Each link then succeeds or fails by itself.
-#[utoipa::path(post, path = "/api/v1/urls/bulk", tag = "Links", request_body = BulkRequest,
-    params(("Idempotency-Key" = Option<String>, Header, nullable = false, description = "Makes a retry within 24 hours return the first answer.")),
+#[utoipa::path(
+    post,
+    path = "/api/v1/urls/bulk",
+    tag = "Links",
+    request_body = BulkRequest,
+    params(
+        (
+            "Idempotency-Key" = Option<String>,
+            Header,
+            nullable = false,
+            description = "Makes a retry within 24 hours return the first answer.",
+        ),
+    ),
     responses(
         (status = 200, description = "A link or a problem for each request.", body = BulkResults),
         (status = 413, description = "More links than one call, or the rate limit, could ever take."),
         (status = 422, description = "The Idempotency-Key was used with another body."),
         (status = 429, description = "A rate limit is spent. See `Retry-After`."),
-    ))]
+    ),
+)]
 pub async fn create_links(hopline: Shared, Caller(actor): Caller, headers: HeaderMap, body: Body) -> Answer<Response> {
     // Before the body, so that a stranger cannot make the server read a large one.
     actor.require(Permission::CreateLinks)?;

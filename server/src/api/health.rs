@@ -24,15 +24,28 @@ pub struct Readiness {
 }
 
 /// Check that the process answers
-#[utoipa::path(get, path = "/api/health", tag = "Health", security(()), responses((status = 200, description = "It does.", body = Health)))]
+#[utoipa::path(
+    get,
+    path = "/api/health",
+    tag = "Health",
+    security(()),
+    responses((status = 200, description = "It does.", body = Health)),
+)]
 pub async fn health() -> Json<Health> {
     Json(Health { status: "ok", version: env!("CARGO_PKG_VERSION") })
 }
 
 /// Check what this node can reach
-#[utoipa::path(get, path = "/api/ready", tag = "Health", security(()), responses(
-    (status = 200, description = "The database answers.", body = Readiness),
-    (status = 503, description = "It does not.", body = Readiness)))]
+#[utoipa::path(
+    get,
+    path = "/api/ready",
+    tag = "Health",
+    security(()),
+    responses(
+        (status = 200, description = "The database answers.", body = Readiness),
+        (status = 503, description = "It does not.", body = Readiness),
+    ),
+)]
 pub async fn ready(hopline: Shared) -> (StatusCode, Json<Readiness>) {
     let hopline_service::Readiness { database, redis, journal_bytes, dropped_clicks } = hopline.readiness().await;
     let (code, status) = match (database, redis) {

@@ -14,8 +14,13 @@ use super::{
 };
 
 /// List links
-#[utoipa::path(get, path = "/api/v1/urls", tag = "Links", params(LinkQuery),
-    responses((status = 200, description = "A page of links.", body = LinkPage)))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/urls",
+    tag = "Links",
+    params(LinkQuery),
+    responses((status = 200, description = "A page of links.", body = LinkPage)),
+)]
 pub async fn list_links(
     hopline: Shared,
     Caller(actor): Caller,
@@ -25,8 +30,13 @@ pub async fn list_links(
 }
 
 /// Read a link
-#[utoipa::path(get, path = "/api/v1/urls/{code}", tag = "Links", params(("code" = String, Path), OnDomain),
-    responses((status = 200, description = "The link.", body = Link)))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/urls/{code}",
+    tag = "Links",
+    params(("code" = String, Path), OnDomain),
+    responses((status = 200, description = "The link.", body = Link)),
+)]
 pub async fn read_link(
     hopline: Shared,
     Caller(actor): Caller,
@@ -37,9 +47,17 @@ pub async fn read_link(
 }
 
 /// Change a link
-#[utoipa::path(patch, path = "/api/v1/urls/{code}", tag = "Links", params(("code" = String, Path), OnDomain),
+#[utoipa::path(
+    patch,
+    path = "/api/v1/urls/{code}",
+    tag = "Links",
+    params(("code" = String, Path), OnDomain),
     request_body = LinkPatch,
-    responses((status = 200, description = "The link as it is now.", body = Link), (status = 409, description = "An alias is taken.")))]
+    responses(
+        (status = 200, description = "The link as it is now.", body = Link),
+        (status = 409, description = "An alias is taken."),
+    ),
+)]
 pub async fn edit_link(
     hopline: Shared,
     Caller(actor): Caller,
@@ -53,8 +71,13 @@ pub async fn edit_link(
 /// Delete a link and its clicks
 ///
 /// Its codes answer 410 from then on, and only this workspace can use them again.
-#[utoipa::path(delete, path = "/api/v1/urls/{code}", tag = "Links", params(("code" = String, Path), OnDomain),
-    responses((status = 204, description = "It is deleted.")))]
+#[utoipa::path(
+    delete,
+    path = "/api/v1/urls/{code}",
+    tag = "Links",
+    params(("code" = String, Path), OnDomain),
+    responses((status = 204, description = "It is deleted.")),
+)]
 pub async fn delete_link(
     hopline: Shared,
     Caller(actor): Caller,
@@ -85,8 +108,16 @@ pub struct ActionResult {
 /// Tag, archive, expire or delete many links
 ///
 /// It acts on all of them or, if one is unknown, on none.
-#[utoipa::path(post, path = "/api/v1/actions", tag = "Links", request_body = ActionRequest,
-    responses((status = 200, description = "It is done.", body = ActionResult), (status = 404, description = "A code is unknown.")))]
+#[utoipa::path(
+    post,
+    path = "/api/v1/actions",
+    tag = "Links",
+    request_body = ActionRequest,
+    responses(
+        (status = 200, description = "It is done.", body = ActionResult),
+        (status = 404, description = "A code is unknown."),
+    ),
+)]
 pub async fn act_on_links(
     hopline: Shared,
     Caller(actor): Caller,
@@ -96,8 +127,15 @@ pub async fn act_on_links(
 }
 
 /// See who changed a link
-#[utoipa::path(get, path = "/api/v1/urls/{code}/history", tag = "Links", params(("code" = String, Path), OnDomain),
-    responses((status = 200, description = "The last 200 edits, newest first, then the creation.", body = Items<Revision>)))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/urls/{code}/history",
+    tag = "Links",
+    params(("code" = String, Path), OnDomain),
+    responses(
+        (status = 200, description = "The last 200 edits, newest first, then the creation.", body = Items<Revision>),
+    ),
+)]
 pub async fn link_history(
     hopline: Shared,
     Caller(actor): Caller,
@@ -121,8 +159,13 @@ pub struct QrOptions {
 /// Get a link's QR code
 ///
 /// Scans of it are counted apart from other clicks.
-#[utoipa::path(get, path = "/api/v1/urls/{code}/qr", tag = "Links", params(("code" = String, Path), OnDomain, QrOptions),
-    responses((status = 200, description = "The image.", content(("image/svg+xml"), ("image/png")))))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/urls/{code}/qr",
+    tag = "Links",
+    params(("code" = String, Path), OnDomain, QrOptions),
+    responses((status = 200, description = "The image.", content(("image/svg+xml"), ("image/png")))),
+)]
 pub async fn qr_code(
     hopline: Shared,
     Caller(actor): Caller,

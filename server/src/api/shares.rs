@@ -33,15 +33,27 @@ impl From<Share> for SharedPage {
 }
 
 /// List shared stats pages
-#[utoipa::path(get, path = "/api/v1/shares", tag = "Stats", responses((status = 200, description = "All of them.", body = Items<SharedPage>)))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/shares",
+    tag = "Stats",
+    responses((status = 200, description = "All of them.", body = Items<SharedPage>)),
+)]
 pub async fn list_shares(hopline: Shared, Caller(actor): Caller) -> Answer<Json<Items<SharedPage>>> {
     Ok(Items::of(hopline.shares(&actor).await?))
 }
 
 /// Share a read-only stats page
-#[utoipa::path(post, path = "/api/v1/shares", tag = "Stats", request_body = NewShare, responses(
-    (status = 200, description = "The page, which may have been shared before.", body = SharedPage),
-    (status = 404, description = "The tag, campaign or link is unknown.")))]
+#[utoipa::path(
+    post,
+    path = "/api/v1/shares",
+    tag = "Stats",
+    request_body = NewShare,
+    responses(
+        (status = 200, description = "The page, which may have been shared before.", body = SharedPage),
+        (status = 404, description = "The tag, campaign or link is unknown."),
+    ),
+)]
 pub async fn share(
     hopline: Shared,
     Caller(actor): Caller,
@@ -52,8 +64,13 @@ pub async fn share(
 }
 
 /// Stop sharing a page
-#[utoipa::path(delete, path = "/api/v1/shares/{id}", tag = "Stats", params(("id" = i64, Path)),
-    responses((status = 204, description = "Its address no longer works.")))]
+#[utoipa::path(
+    delete,
+    path = "/api/v1/shares/{id}",
+    tag = "Stats",
+    params(("id" = i64, Path)),
+    responses((status = 204, description = "Its address no longer works.")),
+)]
 pub async fn revoke_share(hopline: Shared, Caller(actor): Caller, share: Segment) -> Answer<StatusCode> {
     hopline.revoke_share(&actor, share.id()?).await?;
     Ok(StatusCode::NO_CONTENT)

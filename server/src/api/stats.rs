@@ -56,7 +56,13 @@ enum StatsResponses {
 }
 
 /// Read a link's figures
-#[utoipa::path(get, path = "/api/v1/urls/{code}/stats", tag = "Stats", params(("code" = String, Path), StatsQuery, Output), responses(StatsResponses))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/urls/{code}/stats",
+    tag = "Stats",
+    params(("code" = String, Path), StatsQuery, Output),
+    responses(StatsResponses),
+)]
 pub async fn link_stats(
     hopline: Shared,
     Caller(actor): Caller,
@@ -68,7 +74,13 @@ pub async fn link_stats(
 }
 
 /// Read a campaign's figures
-#[utoipa::path(get, path = "/api/v1/campaigns/{name}/stats", tag = "Stats", params(("name" = String, Path), StatsQuery, Output), responses(StatsResponses))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/campaigns/{name}/stats",
+    tag = "Stats",
+    params(("name" = String, Path), StatsQuery, Output),
+    responses(StatsResponses),
+)]
 pub async fn campaign_stats(
     hopline: Shared,
     Caller(actor): Caller,
@@ -91,9 +103,16 @@ pub async fn workspace_stats(
 }
 
 /// List a link's single clicks
-#[utoipa::path(get, path = "/api/v1/urls/{code}/clicks", tag = "Stats", params(("code" = String, Path), StatsQuery, Output, Paging),
-    responses((status = 200, description = "A page of clicks, bots included unless `bots` says otherwise.", body = ClickPage),
-        (status = 422, description = "The range's clicks are no longer kept.")))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/urls/{code}/clicks",
+    tag = "Stats",
+    params(("code" = String, Path), StatsQuery, Output, Paging),
+    responses(
+        (status = 200, description = "A page of clicks, bots included unless `bots` says otherwise.", body = ClickPage),
+        (status = 422, description = "The range's clicks are no longer kept."),
+    ),
+)]
 pub async fn link_clicks(
     hopline: Shared,
     Caller(actor): Caller,
@@ -106,9 +125,17 @@ pub async fn link_clicks(
 }
 
 /// List the workspace's single clicks
-#[utoipa::path(get, path = "/api/v1/clicks", tag = "Stats", params(StatsQuery, Output, Paging),
-    responses((status = 200, description = "A page of clicks, bots included unless `bots` says otherwise.", body = ClickPage),
-        (status = 422, description = "The range's clicks are no longer kept."), (status = 404, description = "The tag, campaign or link is unknown.")))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/clicks",
+    tag = "Stats",
+    params(StatsQuery, Output, Paging),
+    responses(
+        (status = 200, description = "A page of clicks, bots included unless `bots` says otherwise.", body = ClickPage),
+        (status = 422, description = "The range's clicks are no longer kept."),
+        (status = 404, description = "The tag, campaign or link is unknown."),
+    ),
+)]
 pub async fn workspace_clicks(
     hopline: Shared,
     Caller(actor): Caller,

@@ -55,15 +55,24 @@ pub struct InvitationLink {
 /// Read the key's workspace
 ///
 /// Any valid key may call this, so it also serves to test one.
-#[utoipa::path(get, path = "/api/v1/workspace", tag = "Workspace",
-    responses((status = 200, description = "The workspace.", body = Workspace)))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/workspace",
+    tag = "Workspace",
+    responses((status = 200, description = "The workspace.", body = Workspace)),
+)]
 pub async fn read_workspace(Caller(actor): Caller) -> Answer<Json<Workspace>> {
     Ok(Json(actor.member()?.into()))
 }
 
 /// Change the workspace
-#[utoipa::path(patch, path = "/api/v1/workspace", tag = "Workspace", request_body = WorkspacePatch,
-    responses((status = 200, description = "The workspace as it is now.", body = Workspace)))]
+#[utoipa::path(
+    patch,
+    path = "/api/v1/workspace",
+    tag = "Workspace",
+    request_body = WorkspacePatch,
+    responses((status = 200, description = "The workspace as it is now.", body = Workspace)),
+)]
 pub async fn edit_workspace(
     hopline: Shared,
     Caller(actor): Caller,
@@ -74,15 +83,25 @@ pub async fn edit_workspace(
 }
 
 /// List members
-#[utoipa::path(get, path = "/api/v1/workspace/members", tag = "Workspace",
-    responses((status = 200, description = "All of them.", body = Items<Colleague>)))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/workspace/members",
+    tag = "Workspace",
+    responses((status = 200, description = "All of them.", body = Items<Colleague>)),
+)]
 pub async fn list_members(hopline: Shared, Caller(actor): Caller) -> Answer<Json<Items<Colleague>>> {
     Ok(Items::of(hopline.members(&actor).await?))
 }
 
 /// Change a member's role
-#[utoipa::path(patch, path = "/api/v1/workspace/members/{id}", tag = "Workspace", params(("id" = i64, Path)), request_body = RoleChoice,
-    responses((status = 204, description = "It is changed."), (status = 409, description = "No owner would be left.")))]
+#[utoipa::path(
+    patch,
+    path = "/api/v1/workspace/members/{id}",
+    tag = "Workspace",
+    params(("id" = i64, Path)),
+    request_body = RoleChoice,
+    responses((status = 204, description = "It is changed."), (status = 409, description = "No owner would be left.")),
+)]
 pub async fn set_role(
     hopline: Shared,
     Caller(actor): Caller,
@@ -94,23 +113,40 @@ pub async fn set_role(
 }
 
 /// Remove a member, and end their keys
-#[utoipa::path(delete, path = "/api/v1/workspace/members/{id}", tag = "Workspace", params(("id" = i64, Path)),
-    responses((status = 204, description = "They are removed."), (status = 409, description = "No owner would be left.")))]
+#[utoipa::path(
+    delete,
+    path = "/api/v1/workspace/members/{id}",
+    tag = "Workspace",
+    params(("id" = i64, Path)),
+    responses(
+        (status = 204, description = "They are removed."),
+        (status = 409, description = "No owner would be left."),
+    ),
+)]
 pub async fn remove_member(hopline: Shared, Caller(actor): Caller, member: Segment) -> Answer<StatusCode> {
     hopline.remove_member(&actor, member.id()?).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// List invitations that are still open
-#[utoipa::path(get, path = "/api/v1/workspace/invitations", tag = "Workspace",
-    responses((status = 200, description = "All of them.", body = Items<PendingInvitation>)))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/workspace/invitations",
+    tag = "Workspace",
+    responses((status = 200, description = "All of them.", body = Items<PendingInvitation>)),
+)]
 pub async fn list_invitations(hopline: Shared, Caller(actor): Caller) -> Answer<Json<Items<PendingInvitation>>> {
     Ok(Items::of(hopline.pending_invitations(&actor).await?))
 }
 
 /// Invite someone
-#[utoipa::path(post, path = "/api/v1/workspace/invitations", tag = "Workspace", request_body = RoleChoice,
-    responses((status = 201, description = "The link to send them.", body = InvitationLink)))]
+#[utoipa::path(
+    post,
+    path = "/api/v1/workspace/invitations",
+    tag = "Workspace",
+    request_body = RoleChoice,
+    responses((status = 201, description = "The link to send them.", body = InvitationLink)),
+)]
 pub async fn invite(
     hopline: Shared,
     Caller(actor): Caller,
@@ -120,8 +156,13 @@ pub async fn invite(
 }
 
 /// Withdraw an invitation
-#[utoipa::path(delete, path = "/api/v1/workspace/invitations/{id}", tag = "Workspace", params(("id" = i64, Path)),
-    responses((status = 204, description = "Its link no longer works.")))]
+#[utoipa::path(
+    delete,
+    path = "/api/v1/workspace/invitations/{id}",
+    tag = "Workspace",
+    params(("id" = i64, Path)),
+    responses((status = 204, description = "Its link no longer works.")),
+)]
 pub async fn withdraw_invitation(hopline: Shared, Caller(actor): Caller, invitation: Segment) -> Answer<StatusCode> {
     hopline.withdraw_invitation(&actor, invitation.id()?).await?;
     Ok(StatusCode::NO_CONTENT)

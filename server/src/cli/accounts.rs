@@ -35,7 +35,11 @@ pub enum KeyCommand {
         #[arg(long)]
         name: String,
         /// What the key may do.
-        #[arg(long, default_value = "full", value_parser = PossibleValuesParser::new(["full", "read", "create"]).try_map(|name| name.parse::<Scope>()))]
+        #[arg(
+            long,
+            default_value = "full",
+            value_parser = PossibleValuesParser::new(["full", "read", "create"]).try_map(|name| name.parse::<Scope>()),
+        )]
         scope: Scope,
     },
 }

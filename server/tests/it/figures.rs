@@ -47,7 +47,10 @@ fn day_start(random: &mut SmallRng) -> i64 {
 
 /// Link `n` is `/ln`. Every third is tagged, and those from 5 to 59 are a campaign.
 fn with_traffic(site: &TestSite, random: &mut SmallRng) {
-    let link = |n: i64| json!({"long_url": "example.com", "custom_alias": format!("l{n}"), "tags": (n % 3 == 1).then_some(["t"]), "campaign": (5..60).contains(&n).then_some("c")});
+    let link = |n: i64| {
+        let (tags, campaign) = ((n % 3 == 1).then_some(["t"]), (5..60).contains(&n).then_some("c"));
+        json!({"long_url": "example.com", "custom_alias": format!("l{n}"), "tags": tags, "campaign": campaign})
+    };
     site.owner.post("/api/v1/urls/bulk", json!({"links": Vec::from_iter((1..=LINKS).map(link))})).expect(200);
     site.stranger().post("/api/v1/urls", json!({"long_url": "example.org"})).expect(201);
     // Two crowds with other favourites, so that a link can be busy on one day and quiet on the next.

@@ -110,7 +110,8 @@ impl Member {
         let text = format!(
             "SELECT members.id, users.id, users.email, users.is_admin, workspaces.id, workspaces.name, members.role,
                 workspaces.default_expiry_days, workspaces.is_self_registered
-            FROM members JOIN users ON users.id = members.user_id JOIN workspaces ON workspaces.id = members.workspace_id
+            FROM members JOIN users ON users.id = members.user_id
+            JOIN workspaces ON workspaces.id = members.workspace_id
             {} LIMIT 1",
             choice.text
         );

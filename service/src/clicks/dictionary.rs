@@ -28,7 +28,8 @@ pub(super) async fn agents(db: &Transaction, mut texts: HashSet<&str>) -> Result
     let new: Vec<[Value; 5]> = texts.into_iter().map(classify).collect();
     let columns = "text, is_bot, device, browser, os";
     let add_platforms = "INSERT INTO platforms (device, browser, os) SELECT DISTINCT device, browser, os FROM batch
-        WHERE NOT EXISTS (SELECT 1 FROM platforms known WHERE (known.device, known.browser, known.os) = (batch.device, batch.browser, batch.os))";
+        WHERE NOT EXISTS (SELECT 1 FROM platforms known
+        WHERE (known.device, known.browser, known.os) = (batch.device, batch.browser, batch.os))";
     Batch::new(columns, new.clone()).run(db, add_platforms).await?;
     let add_agents = "INSERT INTO agents (user_agent, platform_id, is_bot)
         SELECT batch.text, platforms.id, batch.is_bot FROM batch JOIN platforms USING (device, browser, os)

@@ -16,6 +16,7 @@ use sea_orm::{
 use super::Database;
 use crate::{Error, Result, StartError};
 
+const SQLITE_BUSY: &str = "5";
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
 const WRITER_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -112,7 +113,17 @@ async fn connect_sqlite(path: &Path) -> sqlx::Result<Database> {
         .pragma("wal_autocheckpoint", "8192")
         .pragma("journal_size_limit", "67108864");
     let pool = || PoolOptions::<sqlx::Sqlite>::new().acquire_timeout(WRITER_PATIENCE).test_before_acquire(false);
-    let writer = pool().max_connections(1).idle_timeout(None).max_lifetime(None).connect_with(writing).await?;
+    let mut tries = 0;
+    let writer = loop {
+        match pool().max_connections(1).idle_timeout(None).max_lifetime(None).connect_with(writing.clone()).await {
+            // When two processes switch a new file to WAL at once, SQLite refuses one instead of letting it wait.
+            Err(sqlx::Error::Database(cause)) if cause.code().as_deref() == Some(SQLITE_BUSY) && tries < 100 => {
+                tries += 1
+            }
+            connected => break connected?,
+        }
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    };
     let reader = pool().max_connections(8).connect_with(options.pragma("query_only", "on")).await?;
     Ok(Database::new(reader.into(), writer.into(), None))
 }

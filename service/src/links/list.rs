@@ -94,7 +94,8 @@ impl Filter {
         if self.is_archived || self.search.is_some() || self.tag.is_some() || self.campaign.is_some() {
             let matches = self.by_age(db, Sort::Newest, None, FEW_MATCHES, "true").await?;
             if matches.len() < FEW_MATCHES {
-                let clicks = "SELECT coalesce((SELECT clicks FROM link_totals WHERE link_id = batch.id), 0), batch.id FROM batch";
+                let clicks = "SELECT coalesce((SELECT clicks FROM link_totals
+                    WHERE link_id = batch.id), 0), batch.id FROM batch";
                 let ids: Vec<_> = matches.into_iter().map(|(_, id)| id).collect();
                 let mut places: Vec<Place> = Batch::of_ids(&ids).all(db.read(), clicks).await?;
                 places.sort_unstable();

@@ -48,7 +48,8 @@ impl Hopline {
         change.db.run(sql!("DELETE FROM tags WHERE id = $1", id)).await?;
         self.commit(change).await?;
         self.refingerprint(id).await?;
-        let detach = "DELETE FROM link_tags WHERE tag_id = $1 AND link_id IN (SELECT link_id FROM link_tags WHERE tag_id = $1 LIMIT 5000)";
+        let detach = "DELETE FROM link_tags WHERE tag_id = $1 AND link_id IN (SELECT link_id FROM link_tags
+            WHERE tag_id = $1 LIMIT 5000)";
         self.db.run_until_done(sql!(detach, id)).await
     }
 

@@ -75,7 +75,8 @@ impl Hopline {
             let link_ids: Vec<i64> = self.db.read().all(sql!(discarded, workspace_id, LINKS_A_PASS)).await?;
             // Once this has had the lock, no batch that still saw the links is being stored.
             ClickWrite::begin(&self.db).await?.commit().await?;
-            let clicked = "SELECT batch.id FROM batch CROSS JOIN link_totals WHERE link_totals.link_id = batch.id ORDER BY batch.id";
+            let clicked = "SELECT batch.id FROM batch CROSS JOIN link_totals
+                WHERE link_totals.link_id = batch.id ORDER BY batch.id";
             self.sweep_rollups(workspace_id, &Batch::of_ids(&link_ids).all(self.db.read(), clicked).await?).await?;
             for ids in link_ids.chunks(CLICKS_A_TURN) {
                 let write = ClickWrite::begin(&self.db).await?;

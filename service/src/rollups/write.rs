@@ -64,7 +64,8 @@ impl ClickWrite {
             .for_each(|(workspace_id, cell)| days.entry((workspace_id, utc_day(cell.at))).or_default().push(cell));
         let keys: Vec<_> = days.keys().map(|(workspace_id, day)| [(*workspace_id).into(), (*day).into()]).collect();
         let select = format!(
-            "SELECT {} FROM batch CROSS JOIN rollups WHERE rollups.workspace_id = batch.workspace_id AND rollups.day = batch.day
+            "SELECT {} FROM batch CROSS JOIN rollups WHERE rollups.workspace_id = batch.workspace_id
+            AND rollups.day = batch.day
             AND is_open ORDER BY rollups.id DESC",
             Rollup::columns(false)
         );

@@ -41,7 +41,8 @@ impl Hopline {
             return Ok(share);
         }
         let (token, Subject { link_id, tag_id, campaign_id }) = (secret::token(), subject);
-        let insert = "INSERT INTO shares (token, workspace_id, link_id, tag_id, campaign_id, created_at) VALUES ($1, $2, $3, $4, $5, $6)";
+        let insert = "INSERT INTO shares (token, workspace_id, link_id, tag_id, campaign_id, created_at)
+            VALUES ($1, $2, $3, $4, $5, $6)";
         change.db.run(sql!(insert, &token, workspace_id, link_id, tag_id, campaign_id, self.clock.now())).await?;
         self.commit(change).await?;
         self.shared_page(&token).await

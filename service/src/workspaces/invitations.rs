@@ -90,7 +90,8 @@ impl Hopline {
 
 async fn describe(db: &impl Sql, ticket: ticket::Model) -> Result<Invitation> {
     let select = "SELECT workspaces.id, workspaces.name, users.email FROM members
-        JOIN workspaces ON workspaces.id = members.workspace_id JOIN users ON users.id = members.user_id WHERE members.id = $1";
+        JOIN workspaces ON workspaces.id = members.workspace_id JOIN users ON users.id = members.user_id
+        WHERE members.id = $1";
     let (workspace_id, workspace_name, inviter) = db.one(sql!(select, ticket.member_id)).await?;
     Ok(Invitation { workspace_id, workspace_name, inviter, role: parse_stored(ticket.role.unwrap_or_default())? })
 }

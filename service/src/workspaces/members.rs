@@ -51,7 +51,8 @@ impl Hopline {
                 .into());
         }
         // Or a former owner could let themselves back in.
-        let lapsed = "DELETE FROM tickets WHERE member_id IN (SELECT id FROM members WHERE workspace_id = $1 AND role <> 'owner')";
+        let lapsed = "DELETE FROM tickets WHERE member_id IN (SELECT id FROM members WHERE workspace_id = $1
+            AND role <> 'owner')";
         change.db.run(sql!(lapsed, workspace_id)).await?;
         self.commit(change).await
     }
