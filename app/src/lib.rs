@@ -3,6 +3,9 @@
 //! Pages are rendered on the server and work without JavaScript. Only their islands are compiled
 //! to wasm and hydrated.
 
+// `cargo install --git` builds without `erase_components`, and then the types of views nest deeply.
+#![recursion_limit = "512"]
+
 #[cfg(feature = "ssr")]
 mod accounts;
 mod failure;
