@@ -16,7 +16,8 @@ const WASM: &str = "wasm32-unknown-unknown";
 type Files = Vec<(String, Vec<u8>)>;
 
 fn main() -> Result<()> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("the server crate is outside its workspace")?;
+    let server = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
+    let root = server.parent().context("the server crate is outside its workspace")?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let is_release = env::var("PROFILE")? == "release";
     for input in ["app", "domain", "frontend", "public", "style", "Cargo.lock"] {
