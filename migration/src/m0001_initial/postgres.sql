@@ -1,4 +1,4 @@
--- As in sqlite.sql, the rowid is minus the link's id.
+-- By link id: its searched text in lower case, and the parts of it that are indexed.
 CREATE TABLE link_search (
     rowid BIGINT PRIMARY KEY,
     text TEXT NOT NULL,

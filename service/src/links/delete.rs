@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hopline_domain::accounts::Permission;
 
-use super::{LinkRef, codes::Codes, search, stored::StoredLink};
+use super::{LinkRef, codes::Codes, stored::StoredLink};
 use crate::{
     Actor, Hopline, Result,
     clock::MINUTE,
@@ -32,14 +32,17 @@ impl Hopline {
         links.iter().flat_map(StoredLink::codes).for_each(|code| codes.release(code));
         codes.save(&mut change).await?;
         let ids: Vec<_> = links.iter().map(|link| link.id).collect();
-        for (table, column) in
-            [("links", "id"), ("aliases", "link_id"), ("link_tags", "link_id"), ("link_history", "link_id")]
-        {
+        for (table, column) in [
+            ("links", "id"),
+            ("aliases", "link_id"),
+            ("link_tags", "link_id"),
+            ("link_history", "link_id"),
+            ("link_search", "rowid"),
+        ] {
             Batch::of_ids(&ids)
                 .run(&change.db, &format!("DELETE FROM {table} WHERE {column} IN (SELECT id FROM batch)"))
                 .await?;
         }
-        search::remove(&change.db, &ids).await?;
         let discarded: Vec<_> = links.iter().map(|link| [link.id.into(), link.workspace_id.into()]).collect();
         Batch::new("id, workspace_id", discarded).insert_into(&change.db, "discarded_links").await?;
         self.commit(change).await

@@ -74,20 +74,19 @@ impl Filter {
         limit: usize,
         also: &str,
     ) -> Result<Vec<Place>> {
-        // Each with the sign that turns its key into a link's id.
-        let (walk, key, sign) = match self {
-            Self { search: Some(_), .. } => (Walk::Searched, "link_search.rowid", -1),
-            Self { tag: Some(_), .. } => (Walk::Tagged, "link_tags.link_id", 1),
-            _ => (Walk::Links, "links.id", 1),
+        let (walk, id) = match self {
+            Self { search: Some(_), .. } => (Walk::Searched, "link_search.rowid"),
+            Self { tag: Some(_), .. } => (Walk::Tagged, "link_tags.link_id"),
+            _ => (Walk::Links, "links.id"),
         };
-        let after = after.map_or(if sort == Sort::Oldest { 0 } else { i64::MAX }, |(_, id)| id.max(0));
-        let (beyond, direction) = if (sort == Sort::Oldest) == (sign > 0) { (">", "ASC") } else { ("<", "DESC") };
+        let (beyond, direction, start) = if sort == Sort::Oldest { (">", "ASC", 0) } else { ("<", "DESC", i64::MAX) };
         let mut query = Query::default();
-        let (source, after) = (self.source(&mut query, walk, db.is_sqlite()), query.bind(after * sign));
+        let (source, after) =
+            (self.source(&mut query, walk, db.is_sqlite()), query.bind(after.map_or(start, |(_, id)| id)));
         query.text = format!(
-            "SELECT {key} {source} AND {also} AND {key} {beyond} {after} ORDER BY {key} {direction} LIMIT {limit}"
+            "SELECT {id} {source} AND {also} AND {id} {beyond} {after} ORDER BY {id} {direction} LIMIT {limit}"
         );
-        Ok(db.read().all::<i64>(query).await?.into_iter().map(|key| (0, key * sign)).collect())
+        Ok(db.read().all(query).await?.into_iter().map(|id| (0, id)).collect())
     }
 
     async fn by_clicks(&self, db: &Database, after: Option<Place>, limit: usize) -> Result<Vec<Place>> {
@@ -139,14 +138,10 @@ impl Filter {
         }
         if let Some(search) = &self.search {
             join("link_search", walk == Walk::Searched);
-            tests.push(search.condition(query, is_sqlite));
-            tests.push(match walk {
-                Walk::Searched => format!(
-                    "links.id = -link_search.rowid AND {}",
-                    search.narrowing(query, is_sqlite, self.workspace_id)
-                ),
-                _ => "link_search.rowid = -links.id".to_owned(),
-            });
+            tests.push(format!("link_search.rowid = links.id AND {}", search.condition(query, is_sqlite)));
+            if walk == Walk::Searched {
+                tests.push(search.narrowing(query, is_sqlite, self.workspace_id));
+            }
         }
         if walk == Walk::Totals {
             join("link_totals", true);

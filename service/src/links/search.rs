@@ -125,17 +125,12 @@ impl Hopline {
 pub(super) async fn reindex(db: &Transaction, links: &[StoredLink]) -> Result<()> {
     let (indexed, _): (i64, i64) = db.one(sql!(PROGRESS)).await?;
     let links: Vec<_> = links.iter().filter(|link| link.id <= indexed).collect();
-    remove(db, &Vec::from_iter(links.iter().map(|link| link.id))).await?;
+    let ids: Vec<_> = links.iter().map(|link| link.id).collect();
+    Batch::of_ids(&ids).run(db, "DELETE FROM link_search WHERE rowid IN (SELECT id FROM batch)").await?;
     insert(db, links).await
 }
 
-pub(super) async fn remove(db: &Transaction, link_ids: &[i64]) -> Result<()> {
-    Batch::of_ids(link_ids).run(db, "DELETE FROM link_search WHERE rowid IN (SELECT -id FROM batch)").await.map(drop)
-}
-
-async fn insert(db: &Transaction, mut links: Vec<&StoredLink>) -> Result<()> {
-    // FTS5 flushes whenever a row's id is below the last one's.
-    links.sort_unstable_by_key(|link| -link.id);
+async fn insert(db: &Transaction, links: Vec<&StoredLink>) -> Result<()> {
     let row = |link: &StoredLink| {
         let settings = &link.settings;
         let parts = link
@@ -149,6 +144,6 @@ async fn insert(db: &Transaction, mut links: Vec<&StoredLink>) -> Result<()> {
         [link.id.into(), text.into(), indexed.into()]
     };
     let grams = if db.get_database_backend() == DbBackend::Sqlite { "grams" } else { "CAST(grams AS tsvector)" };
-    let insert = format!("INSERT INTO link_search (rowid, text, grams) SELECT -id, text, {grams} FROM batch");
+    let insert = format!("INSERT INTO link_search (rowid, text, grams) SELECT id, text, {grams} FROM batch");
     Batch::new("id, text, grams", Vec::from_iter(links.into_iter().map(row))).run(db, &insert).await.map(drop)
 }
