@@ -14,6 +14,6 @@ mod upkeep;
 mod write;
 
 pub(crate) use cells::{Cell, Dimension, NOT_KEPT, Packed, country_code, country_key};
-pub(crate) use rollup::{Piece, Rollup, read_pieces};
+pub(crate) use rollup::{Piece, Rollup, read_pieces, read_summaries};
 pub(crate) use summary::{Counts, SLOT, Summary};
 pub(crate) use write::ClickWrite;

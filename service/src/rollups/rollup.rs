@@ -69,6 +69,12 @@ impl Rollup {
     }
 }
 
+/// The summaries of busy links' pieces, each with the piece's id.
+pub(crate) async fn read_summaries(db: &Transaction, piece_ids: Vec<i64>) -> Result<Vec<(i64, Vec<u8>)>> {
+    let select = "SELECT batch.id, summary FROM batch CROSS JOIN rollup_pieces WHERE rollup_pieces.id = batch.id";
+    Batch::of_ids(&piece_ids).all(db, select).await
+}
+
 /// Shows `visit` each piece's cells, with the id of its rollup.
 pub(crate) async fn read_pieces(
     db: &Transaction,

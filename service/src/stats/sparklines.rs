@@ -5,9 +5,8 @@ use jiff::{ToSpan, tz::TimeZone};
 use super::selection::Selection;
 use crate::{
     Actor, Error, Hopline, Result,
-    clock::{DAY, utc_day},
-    db::Batch,
-    rollups::{Packed, SLOT, Summary, read_pieces},
+    clock::DAY,
+    rollups::{Packed, SLOT, Summary, read_pieces, read_summaries},
 };
 
 pub const SPARKLINE_DAYS: usize = 14;
@@ -48,14 +47,11 @@ impl Hopline {
         let (mut scanned, mut summarised) = (Vec::new(), HashMap::default());
         for rollup in selection.rollups(&db, false).await? {
             selection.pieces(&rollup).for_each(|piece| match piece.has_summary {
-                true => _ = summarised.insert(piece.id, (piece.first_link_id, utc_day(rollup.first_at))),
+                true => _ = summarised.insert(piece.id, (piece.first_link_id, rollup.day)),
                 false => scanned.push(piece),
             });
         }
-        let select = "SELECT batch.id, summary FROM batch CROSS JOIN rollup_pieces WHERE rollup_pieces.id = batch.id";
-        for (id, summary) in
-            Batch::of_ids(&Vec::from_iter(summarised.keys().copied())).all::<(i64, Vec<u8>)>(&db, select).await?
-        {
+        for (id, summary) in read_summaries(&db, summarised.keys().copied().collect()).await? {
             let (link_id, day) = summarised[&id];
             for (slot, counts) in Summary::decode(&summary, 0)?.slots {
                 add(link_id, day * DAY + i64::from(slot) * SLOT, counts.people + counts.bots);

@@ -7,8 +7,8 @@ use super::selection::{Selection, no_longer_kept};
 use crate::{
     Result,
     clock::{DAY, utc_day},
-    db::{Batch, Transaction},
-    rollups::{Cell, Counts, Packed, Rollup, SLOT, Summary, read_pieces},
+    db::Transaction,
+    rollups::{Cell, Counts, Packed, Rollup, SLOT, Summary, read_pieces, read_summaries},
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -78,10 +78,7 @@ impl Tally {
             without_detail.extend((!rollup.has_detail).then_some(rollup.id));
         }
 
-        let select = "SELECT batch.id, summary FROM batch CROSS JOIN rollup_pieces WHERE rollup_pieces.id = batch.id";
-        for (id, summary) in
-            Batch::of_ids(&Vec::from_iter(summarised.keys().copied())).all::<(i64, Vec<u8>)>(db, select).await?
-        {
+        for (id, summary) in read_summaries(db, summarised.keys().copied().collect()).await? {
             tally.add_summary(selection, summarised[&id], &summary)?;
         }
         let scan = |rollup_id, packed: &Packed| {
