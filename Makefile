@@ -2,7 +2,7 @@ SHELL := /bin/bash
 # Where scripts/setup puts a toolchain, if the machine's own cannot build for wasm.
 export PATH := $(CURDIR)/.tools/rust/bin:$(PATH)
 
-.PHONY: run test lint bench demo docs
+.PHONY: run test lint bench demo package docs
 
 run:
 	scripts/setup rust
@@ -32,6 +32,11 @@ demo:
 	scripts/setup rust
 	cargo build --locked --release
 	exec target/release/hopline demo
+
+package:
+	scripts/setup rust
+	cargo build --locked --release
+	scripts/package
 
 docs:
 	UPDATE_DOCS=1 cargo test --locked --test it reference

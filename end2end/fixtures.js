@@ -10,6 +10,9 @@ import { test as base, expect } from "@playwright/test";
 
 const binary = process.env.HOPLINE_BINARY ?? fileURLToPath(new URL("../target/debug/hopline", import.meta.url));
 
+// A busy test machine is neither an outage nor an overload.
+const PATIENT = { HOPLINE_DATABASE_DEADLINE_MS: "20000", HOPLINE_OVERLOAD_DELAY_MS: "60000" };
+
 export { expect };
 
 export const PASSWORD = "correct horse";
@@ -33,7 +36,7 @@ export const test = base.extend({
   /** A new instance for each test. */
   hopline: async ({ settings, command }, use) => {
     const folder = mkdtempSync(join(tmpdir(), "hopline-"));
-    const env = { HOPLINE_DATA_DIR: folder, HOPLINE_LISTEN: "127.0.0.1:0", ...settings };
+    const env = { HOPLINE_DATA_DIR: folder, HOPLINE_LISTEN: "127.0.0.1:0", ...PATIENT, ...settings };
     const server = spawn(binary, [command], { env });
     let log = "";
     for (const output of [server.stdout, server.stderr]) {

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Instant};
 use anyhow::Result;
 use clap::Parser;
 use hopline_service::{
-    Clock, Hopline, Settings,
+    Clock, DAY, Hopline, Settings,
     clicks::Traffic,
     db::{Query, Sql},
 };
@@ -19,7 +19,7 @@ use crate::{
 
 /// Its days begin at 18:15 UTC, so none of them is a whole rollup.
 pub const ZONE: &str = "Asia/Kathmandu";
-const DAY: i64 = 86_400_000;
+
 const DAYS: i64 = 90;
 const CLICKS: usize = 10_000_000;
 const BATCHES_A_DAY: i64 = 4;

@@ -7,7 +7,7 @@ use crate::{
     Figure, Options,
     load::Load,
     median,
-    rig::{Nginx, Stores, Subject},
+    rig::{Stores, Subject, nginx},
 };
 
 pub fn measure(options: &Options, stores: &Stores) -> Result<Vec<Figure>> {
@@ -16,8 +16,7 @@ pub fn measure(options: &Options, stores: &Stores) -> Result<Vec<Figure>> {
     let (mut ratios, mut rates, mut bulk_seconds) = (Vec::new(), Vec::new(), Vec::new());
     for _ in 0..options.rounds {
         let subject = Subject::start(options, stores, &[]);
-        let nginx =
-            Load::visits(&subject.list(&["code".to_owned()])?, false).run(&Nginx::start()?.origin, options.seconds)?;
+        let nginx = Load::visits(&subject.list(&["code".to_owned()])?, false).run(&nginx().origin, options.seconds)?;
         let creates = Load::creates(&subject.key).run(&subject.api.origin, options.seconds)?;
         ratios.push(creates.rate() / nginx.rate());
         rates.push(creates.rate());

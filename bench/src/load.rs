@@ -9,7 +9,7 @@ use tempfile::NamedTempFile;
 const LOAD_CORE: Option<u8> = Some(1);
 
 pub struct Load {
-    script: &'static str,
+    script: String,
     connections: u32,
     arguments: Vec<String>,
 }
@@ -30,16 +30,22 @@ impl Load {
     /// In a crowd, every click comes from a new address.
     pub fn visits(codes: &Path, is_crowd: bool) -> Self {
         let arguments = [codes.display().to_string()].into_iter().chain(is_crowd.then(|| "crowd".into())).collect();
-        Self { script: include_str!("../visits.lua"), connections: 64, arguments }
+        Self { script: include_str!("../visits.lua").into(), connections: 64, arguments }
+    }
+
+    /// A crowd at up to `rate` a second. Each connection pauses between its requests.
+    pub fn paced(codes: &Path, rate: u32) -> Self {
+        let visits = Self::visits(codes, true);
+        Self { script: format!("{}function delay() return 10 end\n", visits.script), connections: rate / 100, ..visits }
     }
 
     pub fn creates(key: &str) -> Self {
-        Self { script: include_str!("../creates.lua"), connections: 16, arguments: vec![key.to_owned()] }
+        Self { script: include_str!("../creates.lua").into(), connections: 16, arguments: vec![key.to_owned()] }
     }
 
     pub fn run(&self, origin: &str, seconds: u32) -> Result<Outcome> {
         let script = NamedTempFile::new()?;
-        std::fs::write(&script, [self.script, include_str!("../report.lua")].concat())?;
+        std::fs::write(&script, [&self.script, include_str!("../report.lua")].concat())?;
         let mut wrk = command("wrk", LOAD_CORE);
         wrk.args(["-t1", &format!("-c{}", self.connections), &format!("-d{seconds}s"), "--timeout=10s", "-s"]);
         let output = wrk.arg(script.path()).args([origin, "--"]).args(&self.arguments).output()?;

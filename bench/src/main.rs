@@ -6,6 +6,7 @@ mod listing;
 mod load;
 mod redirects;
 mod rig;
+mod soak;
 
 use std::path::PathBuf;
 
@@ -14,7 +15,7 @@ use clap::{Parser, ValueEnum};
 
 #[derive(Parser)]
 pub struct Options {
-    /// The parts to run. Without any, all of them.
+    /// The parts to run. Without any, all but the soak.
     parts: Vec<Part>,
     /// The binary to measure.
     #[arg(long, default_value = "target/release/hopline")]
@@ -25,9 +26,15 @@ pub struct Options {
     /// How often each figure is measured, for its median.
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..=9))]
     rounds: u32,
-    /// Leave out PostgreSQL and Redis.
+    /// Measure one stack only.
     #[arg(long)]
-    embedded_only: bool,
+    only: Option<Stack>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Stack {
+    Embedded,
+    Scaled,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -36,6 +43,7 @@ enum Part {
     Creates,
     Listing,
     Analytics,
+    Soak,
 }
 
 /// One figure on one stack.
@@ -48,20 +56,25 @@ pub struct Figure {
 fn main() -> Result<()> {
     let options = Options::parse();
     println!("| | SQLite | PostgreSQL and Redis | Target on SQLite |\n|---|---|---|---|");
-    for part in Part::value_variants().iter().filter(|part| options.parts.is_empty() || options.parts.contains(part)) {
+    let is_asked = |part: &&Part| options.parts.contains(part) || (options.parts.is_empty() && **part != Part::Soak);
+    for part in Part::value_variants().iter().filter(is_asked) {
         let measure = |is_scaled| {
             let stores = rig::Stores::start(is_scaled);
             match part {
                 Part::Redirects => redirects::measure(&options, &stores),
                 Part::Listing => listing::measure(&options, &stores),
                 Part::Analytics => analytics::measure(&options, &stores),
+                Part::Soak => soak::measure(&options, &stores),
                 Part::Creates => creates::measure(&options, &stores),
             }
         };
-        let embedded = measure(false)?;
-        let scaled = if options.embedded_only { Vec::new() } else { measure(true)? };
-        for (at, Figure { name, value, target }) in embedded.iter().enumerate() {
-            println!("| {name} | {value} | {} | {target} |", scaled.get(at).map_or("", |figure| &figure.value));
+        let on = |stack| {
+            if options.only.is_none_or(|only| only == stack) { measure(stack == Stack::Scaled) } else { Ok(Vec::new()) }
+        };
+        let columns = [on(Stack::Embedded)?, on(Stack::Scaled)?];
+        for (at, Figure { name, target, .. }) in columns[usize::from(columns[0].is_empty())].iter().enumerate() {
+            let [embedded, scaled] = columns.each_ref().map(|column| column.get(at).map_or("", |figure| &figure.value));
+            println!("| {name} | {embedded} | {scaled} | {target} |");
         }
     }
     Ok(())

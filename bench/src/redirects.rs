@@ -11,7 +11,7 @@ use crate::{
     Figure, Options,
     load::{Load, Outcome},
     median,
-    rig::{Nginx, Stores, Subject},
+    rig::{Stores, Subject, nginx},
 };
 
 struct Round {
@@ -51,7 +51,7 @@ fn round(options: &Options, stores: &Stores, is_crowd: bool) -> Result<Round> {
     let codes = subject
         .add_links(0..10_000, |n| json!({"long_url": format!("https://example.com/articles/{n}?utm_source=bench")}))?;
     let load = Load::visits(&subject.list(&codes)?, is_crowd);
-    let nginx = load.run(&Nginx::start()?.origin, options.seconds)?;
+    let nginx = load.run(&nginx().origin, options.seconds)?;
 
     let (browser, is_over, start) = (subject.browser()?, AtomicBool::new(false), Instant::now());
     let (hopline, seconds) = std::thread::scope(|scope| {

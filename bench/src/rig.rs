@@ -3,16 +3,15 @@
 use std::{fs, path::PathBuf};
 
 use anyhow::{Context, Result};
-use hopline_testkit::{Client, Instance, Node, Postgres, Process, Redis, Stack, command, eventually, free_port};
+use hopline_testkit::{Client, Instance, Nginx, Node, Postgres, Redis, Stack, eventually};
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
 use crate::Options;
 
 const EMAIL: &str = "bench@example.com";
 const SERVER_CORE: Option<u8> = Some(0);
 
-pub struct Stores(Option<(Postgres, Redis)>);
+pub struct Stores(pub Option<(Postgres, Redis)>);
 
 impl Stores {
     pub fn start(is_scaled: bool) -> Self {
@@ -22,7 +21,7 @@ impl Stores {
 
 /// A new instance with one account.
 pub struct Subject {
-    _node: Node,
+    pub node: Node,
     pub key: String,
     pub api: Client,
     pub instance: Instance,
@@ -35,7 +34,7 @@ impl Subject {
         instance.core = SERVER_CORE;
         let key = instance.new_key(EMAIL);
         let node = instance.serve(&[&["--rate-limits=off"], flags].concat());
-        Self { api: node.client.with_key(&key), _node: node, key, instance }
+        Self { api: node.client.with_key(&key), node, key, instance }
     }
 
     /// Makes links in bulk, and returns their codes.
@@ -73,30 +72,9 @@ impl Subject {
     }
 }
 
-/// The yardstick: one worker, no access log, a constant redirect.
-pub struct Nginx {
-    pub origin: String,
-    _process: Process,
-    _folder: TempDir,
-}
-
-impl Nginx {
-    pub fn start() -> Result<Self> {
-        let (folder, port) = (TempDir::new()?, free_port());
-        let temporary =
-            ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|use_| format!("{use_}_temp_path .;")).concat();
-        let settings = format!(
-            "daemon off; worker_processes 1; pid nginx.pid; events {{ worker_connections 1024; }}
-            http {{ access_log off; keepalive_requests 100000000; {temporary}
-                server {{ listen 127.0.0.1:{port}; return 302 https://example.com/articles/12345?utm_source=bench; }} }}"
-        );
-        fs::write(folder.path().join("nginx.conf"), settings)?;
-        let process = Process::spawn(
-            command("nginx", SERVER_CORE).args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(folder.path()),
-        );
-        eventually("nginx listens", || std::net::TcpStream::connect(("127.0.0.1", port)).ok());
-        Ok(Self { origin: format!("http://127.0.0.1:{port}"), _process: process, _folder: folder })
-    }
+/// The yardstick: a constant redirect.
+pub fn nginx() -> Nginx {
+    Nginx::start(SERVER_CORE, "", "return 302 https://example.com/articles/12345?utm_source=bench;")
 }
 
 /// The median milliseconds of requests for these paths, one after another.

@@ -65,3 +65,19 @@ test("the bookmarklet starts a link for the page it is on @hydrated", async ({ p
   await page.evaluate(script.replace("javascript:", ""));
   await expect(page.getByLabel("Destination URL")).toHaveValue(`${destination}/article?a=1&b=2#part`);
 });
+
+test("an admin sees the processes and runs a job", async ({ page, owner, inspect }) => {
+  await owner.post("urls", { long_url: "example.com", custom_alias: "old" });
+  await owner.post("actions", { action: "expire", codes: ["old"] });
+  await page.goto("/app/links/old");
+  await expect(page.getByText("will be purged on")).toBeVisible();
+  await page.goto("/app/settings/jobs");
+  await expect(page.getByText("Node and worker")).toBeVisible();
+  const job = page.getByRole("listitem").filter({ hasText: "Purge expired links" });
+  await button(job, "Run now").click();
+  await expect(async () => {
+    await page.goto("/app/settings/jobs");
+    await expect(job).toContainText("last ran just now", { timeout: 500 });
+  }).toPass();
+  await inspect("jobs");
+});

@@ -6,19 +6,28 @@ pub use sea_orm_migration::MigratorTrait;
 
 pub struct Migrator;
 
+const MIGRATIONS: [SqlMigration; 1] = [SqlMigration {
+    name: "m0001_initial",
+    scripts: &[
+        include_str!("m0001_initial/accounts.sql"),
+        include_str!("m0001_initial/links.sql"),
+        include_str!("m0001_initial/clicks.sql"),
+        include_str!("m0001_initial/operations.sql"),
+    ],
+    sqlite_only: include_str!("m0001_initial/sqlite.sql"),
+    postgres_only: include_str!("m0001_initial/postgres.sql"),
+}];
+
 impl MigratorTrait for Migrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
-        vec![Box::new(SqlMigration {
-            name: "m0001_initial",
-            scripts: &[
-                include_str!("m0001_initial/accounts.sql"),
-                include_str!("m0001_initial/links.sql"),
-                include_str!("m0001_initial/clicks.sql"),
-            ],
-            sqlite_only: include_str!("m0001_initial/sqlite.sql"),
-            postgres_only: include_str!("m0001_initial/postgres.sql"),
-        })]
+        MIGRATIONS.into_iter().map(|migration| Box::new(migration) as _).collect()
     }
+}
+
+/// The tables that both databases have alike, each after those it refers to. Others may share the schema.
+pub fn tables() -> impl Iterator<Item = &'static str> {
+    let lines = MIGRATIONS.into_iter().flat_map(|migration| migration.scripts).flat_map(|script| script.lines());
+    lines.filter_map(|line| line.strip_prefix("CREATE TABLE ")?.split(' ').next())
 }
 
 /// Placeholder, then its spelling in SQLite and in PostgreSQL.

@@ -1,41 +1,50 @@
-use std::{net::SocketAddr, sync::Arc};
+use std::{sync::Arc, time::Duration};
 
-use anyhow::{Result, anyhow};
-use hopline_service::{Background, Clock, Hopline, Settings};
+use anyhow::Result;
+use hopline_service::{Background, Clock, Hopline, Settings, operations::Role};
 use tokio::net::TcpListener;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::http;
 
-/// A node that has its port, its stores and its journal, and is ready to answer.
+/// A node or a worker that has its ports and its stores, and is ready to answer.
 pub struct Server {
     pub hopline: Arc<Hopline>,
-    listener: TcpListener,
+    /// A worker has none.
+    listener: Option<TcpListener>,
     background: Background,
+    _metrics: Option<AbortOnDropHandle<()>>,
 }
 
 impl Server {
-    pub async fn start(mut settings: Settings, clock: Clock) -> Result<Self> {
-        let listener = listen(settings.listen)
-            .map_err(|cause| anyhow!("cannot listen on {} (HOPLINE_LISTEN): {cause}", settings.listen))?;
-        settings.listen = listener.local_addr()?;
+    pub async fn start(mut settings: Settings, clock: Clock, role: Role) -> Result<Self> {
+        let listen = |address: &mut std::net::SocketAddr, setting| {
+            let listener = http::listen(*address, setting)?;
+            *address = listener.local_addr()?;
+            anyhow::Ok(listener)
+        };
+        let listener = (role != Role::Worker).then(|| listen(&mut settings.listen, "HOPLINE_LISTEN")).transpose()?;
+        let private =
+            settings.metrics_listen.as_mut().map(|address| listen(address, "HOPLINE_METRICS_LISTEN")).transpose()?;
         let hopline = Hopline::open(settings, clock).await?;
-        let background = hopline.start_serving().await?;
-        Ok(Self { hopline, listener, background })
+        let background = hopline.start(role).await?;
+        let metrics = private.map(|listener| tokio::spawn(http::serve_private(listener, hopline.clone())));
+        Ok(Self { hopline, listener, background, _metrics: metrics.map(AbortOnDropHandle::new) })
     }
 
-    /// Serves until `stop`, then finishes open requests and stores waiting clicks.
+    /// Serves until `stop`, then drains, finishes open requests and stores waiting clicks.
     pub async fn run(self, stop: impl Future<Output = ()>) {
-        http::serve(self.listener, self.hopline.clone(), stop).await;
+        let hopline = self.hopline;
+        let drained = async {
+            stop.await;
+            hopline.begin_draining();
+            tokio::time::sleep(Duration::from_secs(hopline.settings.drain_seconds.into())).await;
+        };
+        match self.listener {
+            Some(listener) => http::serve(listener, hopline.clone(), drained).await,
+            None => drained.await,
+        }
         self.background.stop().await;
-        self.hopline.db.close().await;
+        hopline.db.close().await;
     }
-}
-
-fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
-    use tokio::net::TcpSocket;
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    socket.set_reuseaddr(cfg!(unix))?;
-    socket.bind(address)?;
-    // A blast of messages brings more new connections at once than the default queue holds.
-    socket.listen(4096)
 }

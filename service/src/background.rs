@@ -4,45 +4,67 @@ use std::{sync::Arc, time::Duration};
 
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{Hopline, Result, StartError, clicks};
+use crate::{Hopline, Result, StartError, clicks, operations::Role};
 
 const FEED_INTERVAL: Duration = Duration::from_millis(200);
 const CHORE_INTERVAL: Duration = Duration::from_secs(1);
-const TIDY_INTERVAL: Duration = Duration::from_secs(60);
+const REPORT_INTERVAL: Duration = Duration::from_secs(10);
+const SALT_INTERVAL: Duration = Duration::from_secs(60);
 const SHUTDOWN_DEADLINE: Duration = Duration::from_secs(20);
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Background {
+    hopline: Arc<Hopline>,
+    role: Role,
     tasks: TaskTracker,
     pub(crate) stopping: CancellationToken,
 }
 
 impl Hopline {
-    /// Takes the journal and starts following the feed, storing clicks and tidying.
-    pub async fn start_serving(self: &Arc<Self>) -> Result<Background, StartError> {
-        let background = Background::default();
-        self.recall_recent_edits().await?;
-        clicks::start(self, &background).await?;
-        background.repeat(
-            self,
-            "reach the database",
-            FEED_INTERVAL,
-            |hopline| async move { hopline.db.look_out().await },
-        );
-        background.repeat(self, "follow changes", FEED_INTERVAL, |hopline| async move { hopline.follow_feed().await });
-        background.repeat(self, "tidy up", TIDY_INTERVAL, |hopline| off_thread(async move { hopline.tidy().await }));
-        background.repeat(self, "index links for search", CHORE_INTERVAL, |hopline| {
-            off_thread(async move { hopline.index_while_quiet().await })
+    /// A node takes the journal and sees its clicks stored. A worker takes jobs. Both follow the feed.
+    pub async fn start(self: &Arc<Self>, role: Role) -> Result<Background, StartError> {
+        if role != Role::Both && self.redis.is_none() {
+            return Err(StartError::setting("HOPLINE_REDIS_URL", "nodes and workers that run apart need Redis"));
+        }
+        let background =
+            Background { hopline: self.clone(), role, tasks: TaskTracker::new(), stopping: self.stopping.clone() };
+        self.register_jobs().await?;
+        if role != Role::Worker {
+            self.recall_recent_edits().await?;
+            clicks::start(self, &background).await?;
+            background.spawn_until_stopped(self.clone().watch_load());
+            background.repeat("renew salts", SALT_INTERVAL, async |hopline| {
+                hopline.db.unless_down(hopline.renew_salts()).await?
+            });
+            background.repeat("use the replica", CHORE_INTERVAL, async |hopline| hopline.db.check_replica().await);
+        }
+        if role != Role::Node {
+            clicks::start_worker(self, &background);
+            background.spawn_until_stopped(self.clone().keep_schedule());
+            background.repeat("index links for search", CHORE_INTERVAL, |hopline| {
+                off_thread(async move { hopline.db.unless_down(hopline.index_while_quiet()).await? })
+            });
+            background.repeat("remove deleted data", CHORE_INTERVAL, Hopline::sweep);
+        }
+        background.repeat("reach the database", FEED_INTERVAL, async |hopline| hopline.db.look_out().await);
+        background.repeat("follow changes", FEED_INTERVAL, async |hopline| hopline.follow_feed().await);
+        background.repeat("find Redis", CHORE_INTERVAL, async |hopline| {
+            let Some(redis) = &hopline.redis else { return Ok(()) };
+            // This also opens the connection, which a look-up has no time for.
+            (redis.follow_master().await, redis.is_answering().await).0
         });
-        background.repeat(self, "remove deleted data", CHORE_INTERVAL, Hopline::sweep);
+        self.report_process(role).await?;
+        background.repeat("report on this process", REPORT_INTERVAL, move |hopline| async move {
+            hopline.db.unless_down(hopline.report_process(role)).await?
+        });
         Ok(background)
     }
 
     /// Removes what deleted workspaces and links have left behind.
     pub(crate) async fn sweep(self: Arc<Self>) -> Result<()> {
         off_thread(async move {
-            self.sweep_workspaces().await?;
-            self.sweep_clicks().await
+            self.db.unless_down(self.sweep_workspaces()).await??;
+            self.db.unless_down(self.sweep_clicks()).await?
         })
         .await
     }
@@ -50,17 +72,6 @@ impl Hopline {
     /// Waits a moment for the sweep, so that figures are right at once unless the links were very busy.
     pub(crate) async fn sweep_briefly(self: &Arc<Self>) {
         let _ = tokio::time::timeout(Duration::from_millis(500), self.clone().sweep()).await;
-    }
-
-    /// Renews what must be at hand and deletes what is no longer needed. Safe on every node at once.
-    pub async fn tidy(&self) -> Result<()> {
-        self.renew_salts().await?;
-        self.forget_visitors().await?;
-        self.forget_receipts().await?;
-        self.forget_lapsed_access().await?;
-        self.prune_feed().await?;
-        self.close_past_days().await?;
-        self.forget_old_clicks().await
     }
 }
 
@@ -72,6 +83,8 @@ impl Background {
         if tokio::time::timeout(SHUTDOWN_DEADLINE, self.tasks.wait()).await.is_err() {
             tracing::warn!("some clicks stay in the journal, and will be stored at the next start");
         }
+        let farewell = self.hopline.db.unless_down(self.hopline.report_process(self.role));
+        let _ = tokio::time::timeout(CHORE_INTERVAL, farewell).await;
     }
 
     /// Runs a task that ends by itself once `stopping` is cancelled.
@@ -86,12 +99,11 @@ impl Background {
 
     fn repeat<F: Future<Output = Result<()>> + Send>(
         &self,
-        hopline: &Arc<Hopline>,
         what: &'static str,
         pause: Duration,
         step: impl Fn(Arc<Hopline>) -> F + Send + 'static,
     ) {
-        let hopline = hopline.clone();
+        let hopline = self.hopline.clone();
         self.spawn_until_stopped(async move {
             let mut outage = Outage::new(what);
             loop {

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 pub(crate) const MINUTE: i64 = 60_000;
 pub(crate) const HOUR: i64 = 60 * MINUTE;
-pub(crate) const DAY: i64 = 24 * HOUR;
+pub const DAY: i64 = 24 * HOUR;
 
 /// The system's time in Unix milliseconds, which tests can move forward.
 #[derive(Clone, Debug, Default)]

@@ -125,7 +125,7 @@ impl Hopline {
         }
     }
 
-    pub(crate) async fn prune_feed(&self) -> Result<()> {
+    pub(crate) async fn prune_feed(&self) -> Result<u64> {
         // The newest row stays, so that a node which missed the others sees the gap.
         let prune = "DELETE FROM feed WHERE at < $1 AND position < (SELECT position FROM feed_head)
             AND position < (SELECT min(position) FROM feed) + $2";

@@ -1,9 +1,11 @@
 use std::{
     fs::DirBuilder,
-    sync::{Arc, OnceLock},
+    sync::{Arc, OnceLock, atomic::AtomicBool},
 };
 
+use futures_util::future::OptionFuture;
 use hopline_domain::links::Site;
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     Clock, Result, Settings, StartError,
@@ -13,8 +15,10 @@ use crate::{
     feed::Feed,
     limits::Limiter,
     links::CreateQueue,
+    operations::Metrics,
+    overload::Overload,
     redirects::Directory,
-    redis_store::Redis,
+    redis_store::{Locator, Redis},
     secret,
     stats::LiveReports,
 };
@@ -38,29 +42,29 @@ pub struct Hopline {
     pub(crate) sweeping: tokio::sync::Mutex<()>,
     /// Only a serving process has a journal.
     pub(crate) recorder: OnceLock<Arc<Recorder>>,
-}
-
-/// What this node can reach, and how its clicks are faring.
-#[derive(Debug)]
-pub struct Readiness {
-    pub database: bool,
-    pub redis: Option<bool>,
-    pub journal_bytes: u64,
-    pub dropped_clicks: u64,
+    pub(crate) metrics: Metrics,
+    pub(crate) overload: Overload,
+    pub(crate) process_id: String,
+    pub(crate) is_draining: AtomicBool,
+    /// Cancelled after the last request.
+    pub(crate) stopping: CancellationToken,
 }
 
 impl Hopline {
     /// Connects and migrates. Other processes may have the same data open.
     pub async fn open(settings: Settings, clock: Clock) -> Result<Arc<Self>, StartError> {
         let site = settings.site()?;
-        let redis_client = settings.redis_url()?.map(|url| Redis::client(&url)).transpose()?;
+        let redis = Locator::from_settings(&settings)?;
         let mailer = Mailer::from_settings(&settings)?;
-        let db = match settings.database_url()? {
+        let mut db = match settings.database_url()? {
             Some(url) => Database::open_url(&url).await?,
             None => Database::open_file(&private_folder(&settings, "")?.join("hopline.db")).await?,
         };
+        if let Some(url) = settings.replica_url()? {
+            db.add_replica(&url)?;
+        }
         let (epoch, address_key) = identity(&db).await?;
-        let redis = redis_client.map(|client| Redis::new(client, &epoch)).transpose()?.map(Arc::new);
+        let redis = OptionFuture::from(redis.map(|locator| Redis::connect(locator, &epoch))).await.map(Arc::new);
         Ok(Arc::new(Self {
             feed: Feed::at_head(&db).await?,
             directory: Directory::new(u64::from(settings.cache_mb) << 20),
@@ -70,6 +74,11 @@ impl Hopline {
             live: LiveReports::default(),
             sweeping: Default::default(),
             recorder: OnceLock::new(),
+            metrics: Metrics::default(),
+            overload: Overload::default(),
+            process_id: secret::token(),
+            is_draining: AtomicBool::new(false),
+            stopping: CancellationToken::new(),
             settings,
             site,
             clock,
@@ -78,20 +87,6 @@ impl Hopline {
             redis,
             mailer,
         }))
-    }
-
-    pub async fn readiness(&self) -> Readiness {
-        let probe = self.db.read().one::<i64>(sql!("SELECT position FROM feed_head"));
-        let journal = self.recorder.get().map(|recorder| &recorder.journal);
-        Readiness {
-            database: matches!(self.db.unless_down(probe).await, Ok(Ok(_))),
-            redis: match &self.redis {
-                Some(redis) => Some(redis.is_answering().await),
-                None => None,
-            },
-            journal_bytes: journal.map_or(0, |journal| journal.waiting_bytes()),
-            dropped_clicks: journal.map_or(0, |journal| journal.dropped_clicks()),
-        }
     }
 }
 
@@ -108,7 +103,11 @@ pub(crate) fn private_folder(settings: &Settings, name: &str) -> Result<std::pat
 }
 
 async fn identity(db: &Database) -> Result<(String, Vec<u8>)> {
-    let (epoch, key) = (secret::random_text(12), secret::hash(secret::token()));
+    let (epoch, key) = (new_epoch(), secret::hash(secret::token()));
     db.write().run(sql!("INSERT INTO instance VALUES (1, $1, $2) ON CONFLICT DO NOTHING", epoch, key)).await?;
     db.read().one(sql!("SELECT epoch, secret FROM instance")).await
+}
+
+pub(crate) fn new_epoch() -> String {
+    secret::random_text(12)
 }

@@ -5,6 +5,7 @@
 pub mod accounts;
 mod background;
 mod batcher;
+mod breaker;
 pub mod clicks;
 mod clock;
 pub mod db;
@@ -13,6 +14,9 @@ mod feed;
 mod instance;
 mod limits;
 pub mod links;
+pub mod operations;
+pub mod outbound;
+mod overload;
 pub mod redirects;
 mod redis_store;
 mod rollups;
@@ -23,7 +27,7 @@ pub mod workspaces;
 
 pub use accounts::{Actor, Member, User, Visitor};
 pub use background::{Background, off_thread};
-pub use clock::Clock;
+pub use clock::{Clock, DAY};
 pub use error::{Error, Result, StartError};
-pub use instance::{Hopline, Readiness};
+pub use instance::Hopline;
 pub use settings::Settings;

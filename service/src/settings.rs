@@ -36,13 +36,33 @@ pub struct Settings {
     #[arg(long, env = "HOPLINE_DATABASE_URL_FILE", value_name = "FILE")]
     pub database_url_file: Option<PathBuf>,
 
-    /// `redis://host:port`, to share the link cache, rate limits and jobs between nodes.
+    /// A PostgreSQL read replica, which takes the reports while it is at most a second or two behind.
+    #[arg(long, env = "HOPLINE_REPLICA_URL", hide_env_values = true, value_name = "URL")]
+    pub replica_url: Option<String>,
+
+    /// A file that holds the replica's URL.
+    #[arg(long, env = "HOPLINE_REPLICA_URL_FILE", value_name = "FILE")]
+    pub replica_url_file: Option<PathBuf>,
+
+    /// `redis://host:port`, or `rediss://` for TLS, to share the link cache, rate limits and jobs between nodes.
     #[arg(long, env = "HOPLINE_REDIS_URL", hide_env_values = true, value_name = "URL")]
     pub redis_url: Option<String>,
 
     /// A file that holds the Redis URL.
     #[arg(long, env = "HOPLINE_REDIS_URL_FILE", value_name = "FILE")]
     pub redis_url_file: Option<PathBuf>,
+
+    /// Sentinels' URLs, comma-separated. With them, the host in the Redis URL is the name of their master.
+    #[arg(long, env = "HOPLINE_REDIS_SENTINELS", hide_env_values = true, value_name = "URLS")]
+    pub redis_sentinels: Option<String>,
+
+    /// A file that holds the Sentinels' URLs.
+    #[arg(long, env = "HOPLINE_REDIS_SENTINELS_FILE", value_name = "FILE")]
+    pub redis_sentinels_file: Option<PathBuf>,
+
+    /// The PEM certificate of the authority that `rediss://` trusts. Without it, the system's authorities.
+    #[arg(long, env = "HOPLINE_REDIS_CA_FILE", value_name = "FILE")]
+    pub redis_ca_file: Option<PathBuf>,
 
     /// The server that sends password resets: `smtps://user:password@host`, or `smtp://host:587?tls=required`
     /// for STARTTLS. Without it, an admin hands out reset links.
@@ -132,6 +152,10 @@ pub struct Settings {
     #[arg(long, env = "HOPLINE_KEEP_CLICKS_DAYS", value_name = "DAYS")]
     pub keep_clicks_days: Option<u16>,
 
+    /// Days that an expired link is kept before it is purged.
+    #[arg(long, env = "HOPLINE_PURGE_AFTER_DAYS", default_value_t = 90, value_name = "DAYS")]
+    pub purge_after_days: u16,
+
     /// A MaxMind-format country or city database, to use instead of the built-in one. It is read at start.
     #[arg(long, env = "HOPLINE_COUNTRY_FILE", value_name = "FILE")]
     pub country_file: Option<PathBuf>,
@@ -156,6 +180,37 @@ pub struct Settings {
         value_name = "MB",
     )]
     pub journal_mb: u32,
+
+    /// A private address and port that serves `/metrics` and `/api/ready`. Without it, there are no metrics.
+    #[arg(long, env = "HOPLINE_METRICS_LISTEN", value_name = "ADDRESS")]
+    pub metrics_listen: Option<SocketAddr>,
+
+    /// `text`, or `json` for one object a line.
+    #[arg(long, env = "HOPLINE_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
+    pub log_format: LogFormat,
+
+    /// Seconds that a stopping node goes on answering while `/api/ready` turns the load balancer away.
+    #[arg(long, env = "HOPLINE_DRAIN_SECONDS", default_value_t = 0, value_name = "SECONDS")]
+    pub drain_seconds: u16,
+
+    /// Seconds after which a connection that sends or reads nothing is closed. Keep it above the proxy's own.
+    #[arg(long, env = "HOPLINE_IDLE_SECONDS", default_value_t = 75, value_parser = clap::value_parser!(u16).range(1..), value_name = "SECONDS")]
+    pub idle_seconds: u16,
+
+    /// Milliseconds that a visitor waits for the database before getting 503. Without it, 200 for PostgreSQL and
+    /// 2,000 for SQLite.
+    #[arg(long, env = "HOPLINE_DATABASE_DEADLINE_MS", value_name = "MS")]
+    pub database_deadline_ms: Option<u32>,
+
+    /// Once redirects have to queue for this many milliseconds, reports and creates get 503.
+    #[arg(long, env = "HOPLINE_OVERLOAD_DELAY_MS", default_value_t = 100, value_name = "MS")]
+    pub overload_delay_ms: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
 }
 
 impl Settings {
@@ -166,6 +221,21 @@ impl Settings {
 
     pub(crate) fn database_url(&self) -> Result<Option<String>, StartError> {
         secret(&self.database_url, &self.database_url_file, "HOPLINE_DATABASE_URL_FILE")
+    }
+
+    pub(crate) fn replica_url(&self) -> Result<Option<String>, StartError> {
+        secret(&self.replica_url, &self.replica_url_file, "HOPLINE_REPLICA_URL_FILE")
+    }
+
+    pub(crate) fn redis_sentinels(&self) -> Result<Option<String>, StartError> {
+        secret(&self.redis_sentinels, &self.redis_sentinels_file, "HOPLINE_REDIS_SENTINELS_FILE")
+    }
+
+    /// The same settings on SQLite in another folder, with none of the operator's stores.
+    pub fn apart(mut self, data_dir: PathBuf) -> Self {
+        (self.database_url, self.database_url_file, self.replica_url, self.replica_url_file) = Default::default();
+        (self.redis_url, self.redis_url_file, self.redis_sentinels, self.redis_sentinels_file) = Default::default();
+        Self { data_dir, ..self }
     }
 
     pub(crate) fn smtp_url(&self) -> Result<Option<String>, StartError> {

@@ -107,7 +107,8 @@ impl Reply {
 
     #[track_caller]
     pub fn expect(self, status: u16) -> Self {
-        assert_eq!(self.status, status, "{}", self.text().chars().take(6000).collect::<String>());
+        let text = self.text();
+        assert_eq!(self.status, status, "{:.3000}", &text[text.find("<main").unwrap_or(0)..]);
         self
     }
 }

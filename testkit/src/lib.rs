@@ -3,17 +3,27 @@
 //! This is test code: whatever goes wrong is a panic.
 #![allow(clippy::unwrap_used)]
 
+mod certificates;
 mod client;
+mod nginx;
 mod node;
+mod postgres;
 mod process;
-mod stores;
+mod redis;
+mod stack;
 
 use std::time::{Duration, Instant};
 
 pub use client::{BROWSER, Client, Reply};
 pub use node::{Instance, Node};
 pub use process::{Process, command, free_port};
-pub use stores::{Postgres, Redis, Stack};
+pub use {
+    certificates::Certificates,
+    nginx::Nginx,
+    postgres::{Postgres, psql},
+    redis::Redis,
+    stack::Stack,
+};
 
 /// Waits for `check` to yield a value. The deadline only ends a test that would hang.
 #[track_caller]

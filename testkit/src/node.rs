@@ -6,13 +6,14 @@ use std::{
 
 use tempfile::{NamedTempFile, TempDir};
 
-use crate::{Client, Process, Stack, command, eventually, stores::postgres_program};
+use crate::{Client, Process, Stack, command, eventually, postgres::psql};
 
 /// An empty instance's data, and the binary that works on it.
 pub struct Instance {
     binary: PathBuf,
     folder: TempDir,
-    store_flags: Vec<String>,
+    /// For every command, before its own.
+    pub settings: Vec<String>,
     pub core: Option<u8>,
 }
 
@@ -25,7 +26,7 @@ pub struct Node {
 
 impl Instance {
     pub fn new(binary: impl Into<PathBuf>, stack: &Stack) -> Self {
-        Self { binary: binary.into(), folder: TempDir::new().unwrap(), store_flags: stack.new_instance(), core: None }
+        Self { binary: binary.into(), folder: TempDir::new().unwrap(), settings: stack.new_instance(), core: None }
     }
 
     pub fn data_dir(&self) -> &Path {
@@ -34,29 +35,34 @@ impl Instance {
 
     /// The flags that name this instance's stores.
     pub fn flags(&self) -> Vec<String> {
-        [format!("--data-dir={}", self.data_dir().display())].into_iter().chain(self.store_flags.clone()).collect()
+        [format!("--data-dir={}", self.data_dir().display())].into_iter().chain(self.settings.clone()).collect()
     }
 
     /// The same database, as another node would have it: with a journal of its own.
     pub fn sibling(&self) -> Self {
-        let mut store_flags = self.store_flags.clone();
-        if !store_flags.iter().any(|flag| flag.starts_with("--database-url")) {
-            store_flags.push(format!("--database-url=sqlite:{}/hopline.db", self.data_dir().display()));
+        let mut settings = self.settings.clone();
+        if !settings.iter().any(|flag| flag.starts_with("--database-url")) {
+            settings.push(format!("--database-url=sqlite:{}/hopline.db", self.data_dir().display()));
         }
-        Self { binary: self.binary.clone(), folder: TempDir::new().unwrap(), store_flags, core: self.core }
+        Self { binary: self.binary.clone(), folder: TempDir::new().unwrap(), settings, core: self.core }
     }
 
     /// Gathers the statistics that PostgreSQL would gather by itself within a minute.
     pub fn analyze(&self) {
-        if let Some(url) = self.store_flags.iter().find_map(|flag| flag.strip_prefix("--database-url=postgres")) {
-            let mut psql = Command::new(postgres_program("psql"));
-            assert!(
-                psql.args([&format!("postgres{url}"), "--quiet", "--command=VACUUM ANALYZE"])
-                    .status()
-                    .unwrap()
-                    .success()
-            );
+        if self.postgres_url().is_some() {
+            self.psql("VACUUM ANALYZE");
         }
+    }
+
+    pub fn postgres_url(&self) -> Option<&str> {
+        self.settings
+            .iter()
+            .find_map(|flag| flag.strip_prefix("--database-url="))
+            .filter(|url| url.starts_with("postgres"))
+    }
+
+    pub fn psql(&self, sql: &str) -> String {
+        psql(self.postgres_url().unwrap(), sql)
     }
 
     pub fn command(&self, words: &[&str]) -> Command {
@@ -79,19 +85,39 @@ impl Instance {
     }
 
     pub fn serve(&self, flags: &[&str]) -> Node {
-        let log = NamedTempFile::new().unwrap();
-        let mut serve = self.command(&["serve", "--listen=127.0.0.1:0"]);
-        let mut process = Process::spawn(serve.args(flags).stderr(File::create(log.path()).unwrap()));
-        let address = eventually("Hopline is listening", || {
-            let text = fs::read_to_string(log.path()).unwrap();
-            assert!(!process.has_ended(), "Hopline ended: {text}");
-            Some(text.split_once("listening on ")?.1.split_once('\n')?.0.to_owned())
-        });
-        Node { process, client: Client::new(&format!("http://{address}")), log }
+        Node::start(self.command(&["serve", "--listen=127.0.0.1:0"]).args(flags))
+    }
+
+    /// Its client reaches its metrics.
+    pub fn work(&self) -> Node {
+        Node::start(&mut self.command(&["worker", "--metrics-listen=127.0.0.1:0"]))
     }
 }
 
 impl Node {
+    /// Waits until it says where it listens.
+    pub fn start(command: &mut Command) -> Self {
+        let (log, is_worker) = (NamedTempFile::new().unwrap(), command.get_args().any(|word| word == "worker"));
+        let mut process = Process::spawn(command.stderr(File::create(log.path()).unwrap()));
+        let address = eventually("Hopline is listening", || {
+            let text = fs::read_to_string(log.path()).unwrap();
+            assert!(!process.has_ended(), "Hopline ended: {text}");
+            let rest = text.split_once(if is_worker { "metrics are at http://" } else { "listening on " })?.1;
+            Some(rest.split_once(['\n', '/', '"'])?.0.to_owned())
+        });
+        Self { process, client: Client::new(&format!("http://{address}")), log }
+    }
+
+    /// A sample's value, by its name and labels, if this process serves metrics.
+    pub fn metric(&self, sample: &str) -> f64 {
+        let log = self.log();
+        let origin = log.split_once("metrics are at ").unwrap().1.split_once("/metrics").unwrap().0;
+        let text = Client::new(origin).get("/metrics").expect(200).text();
+        text.lines()
+            .find_map(|line| line.strip_prefix(sample)?.strip_prefix(' ')?.parse().ok())
+            .unwrap_or_else(|| panic!("no {sample} in {text}"))
+    }
+
     pub fn log(&self) -> String {
         fs::read_to_string(self.log.path()).unwrap()
     }

@@ -37,6 +37,29 @@ impl Process {
         self.end_with(self.stop_signal)
     }
 
+    /// Its sockets stay open, and nothing answers on them.
+    pub fn freeze(&self) {
+        kill_process(Pid::from_child(&self.child), Signal::STOP).unwrap();
+    }
+
+    pub fn thaw(&self) {
+        kill_process(Pid::from_child(&self.child), Signal::CONT).unwrap();
+    }
+
+    /// Resident kilobytes.
+    pub fn memory(&self) -> u64 {
+        self.status("VmRSS:")
+    }
+
+    pub fn peak_memory(&self) -> u64 {
+        self.status("VmHWM:")
+    }
+
+    fn status(&self, field: &str) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.id())).unwrap();
+        status.split_once(field).unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
+    }
+
     pub fn kill(&mut self) {
         self.end_with(Signal::KILL);
     }
@@ -44,6 +67,7 @@ impl Process {
     fn end_with(&mut self, signal: Signal) -> ExitStatus {
         if !self.has_ended() {
             kill_process(Pid::from_child(&self.child), signal).unwrap();
+            self.thaw();
         }
         self.child.wait().unwrap()
     }

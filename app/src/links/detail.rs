@@ -69,6 +69,12 @@ fn Heading(link: Link) -> impl IntoView {
                 <Copy text=link.short_url />
             </div>
         </div>
+        {link.purge_at.filter(|_| is_expired).map(|at| view! {
+            <p class="banner notice">{format!(
+                "This link will be purged on {}: its destination and settings go, and its clicks stay in the workspace's figures. To keep it, change or clear its expiry.",
+                caller.zone().to_datetime(at).strftime("%-d %B %Y")
+            )}</p>
+        })}
     }
 }
 

@@ -69,7 +69,7 @@ fn key(key: KeySummary) -> AnyView {
 #[server(prefix = "/app/do", endpoint = "create-key")]
 async fn create_key(name: String, scope: Scope, days: Option<u16>) -> Result<Done, Failure> {
     let Caller { hopline, actor, .. } = caller();
-    let expires_at = days.map(|days| hopline.clock.now() + i64::from(days) * 86_400_000);
+    let expires_at = days.map(|days| hopline.clock.now() + i64::from(days) * hopline_service::DAY);
     Ok(Done::show(hopline.create_key(&actor, NewKey { name: &name, scope, expires_at }).await?))
 }
 

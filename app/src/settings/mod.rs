@@ -2,6 +2,7 @@
 
 mod account;
 mod admin;
+mod jobs;
 mod keys;
 mod members;
 mod shared;
@@ -11,6 +12,7 @@ mod workspace;
 pub use account::account_page;
 pub use admin::admin_page;
 use hopline_domain::accounts::Permission;
+pub use jobs::jobs_page;
 pub use keys::keys_page;
 use leptos::prelude::*;
 pub use members::members_page;
@@ -34,6 +36,7 @@ impl Caller {
             ("API keys", "/app/settings/keys", in_workspace),
             ("Account", "/app/settings/account", true),
             ("Admin", "/app/settings/admin", self.actor.admin().is_ok()),
+            ("Jobs", "/app/settings/jobs", self.actor.admin().is_ok()),
         ];
         self.page(title, || {
             let tabs =

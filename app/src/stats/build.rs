@@ -123,7 +123,7 @@ impl Viewing {
             let (label, can_filter) = match value.as_str() {
                 stats::HIDDEN_LINK => ("A recipient's link".to_owned(), false),
                 stats::REST => ("All others".to_owned(), false),
-                code if title == "Links" => (format!("/{code}"), true),
+                code if title == "Links" => (format!("/{code}"), !code.ends_with(stats::PURGED)),
                 stats::DIRECT => ("Direct or none".to_owned(), true),
                 stats::UNKNOWN => ("Unknown".to_owned(), true),
                 stats::NOT_KEPT => ("No longer kept".to_owned(), false),

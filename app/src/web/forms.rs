@@ -19,7 +19,11 @@ use hopline_domain::{Problem, ProblemCode};
 use leptos::prelude::provide_context;
 use serde::{Deserialize, Serialize};
 
-use super::{Caller, PageResult, page::status_of, paths};
+use super::{
+    Caller, PageResult,
+    page::{retry_after, status_of},
+    paths,
+};
 use crate::failure::Failure;
 
 /// The hidden field that holds the server function's path.
@@ -135,7 +139,7 @@ pub(super) async fn call(caller: Caller, request: Request) -> PageResult {
     headers.remove(header::CONTENT_LENGTH);
     Ok(match result {
         Ok(json) => (headers, json).into_response(),
-        Err(problem) => (status_of(&problem), axum::Json(Failure(problem))).into_response(),
+        Err(problem) => (status_of(&problem), retry_after(&problem), axum::Json(Failure(problem))).into_response(),
     })
 }
 
@@ -164,7 +168,7 @@ pub(super) async fn submit(mut caller: Caller, request: Request, next: Next) -> 
         outcome => {
             let (Done { shown, notice, .. }, problem) =
                 outcome.map_or_else(|problem| (Done::stay(), Some(problem)), |done| (done, None));
-            let status = problem.as_ref().map(status_of);
+            let (status, retry) = (problem.as_ref().map(status_of), problem.as_ref().and_then(retry_after));
             let (action, fields) = (action.to_owned(), Arc::new(fields));
             caller.submission =
                 Some(Submission { action, shown, notice, fields, problem, is_problem_placed: Arc::default() });
@@ -173,7 +177,7 @@ pub(super) async fn submit(mut caller: Caller, request: Request, next: Next) -> 
             if let Some(status) = status.filter(|_| page.status() == StatusCode::OK) {
                 *page.status_mut() = status;
             }
-            page
+            (retry, page).into_response()
         }
     };
     for cookie in headers.get_all(header::SET_COOKIE) {

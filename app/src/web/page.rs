@@ -43,6 +43,10 @@ pub(super) fn status_of(problem: &Problem) -> StatusCode {
     StatusCode::from_u16(problem.code.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
 }
 
+pub(super) fn retry_after(problem: &Problem) -> Option<[(header::HeaderName, u32); 1]> {
+    problem.retry_after.map(|seconds| [(header::RETRY_AFTER, seconds)])
+}
+
 impl Caller {
     pub fn page<V: IntoView + 'static>(&self, title: &str, content: impl FnOnce() -> V) -> PageResult {
         Ok(self.render(title, Box::new(|| content().into_any())))
@@ -52,6 +56,7 @@ impl Caller {
         let status = status_of(&problem);
         let title = status.canonical_reason().unwrap_or_default();
         let start = if self.actor.user().is_ok() { "/app/links" } else { "/" };
+        let retry = retry_after(&problem);
         let content = move || {
             view! {
                 <section class="empty">
@@ -61,7 +66,7 @@ impl Caller {
                 </section>
             }
         };
-        (status, self.render(title, Box::new(|| content().into_any()))).into_response()
+        (status, retry, self.render(title, Box::new(|| content().into_any()))).into_response()
     }
 
     fn render(&self, title: &str, content: Box<dyn FnOnce() -> AnyView + '_>) -> Response {

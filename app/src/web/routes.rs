@@ -47,6 +47,7 @@ fn pages() -> Vec<(&'static str, MethodRouter)> {
         ("/app/settings/keys", page(settings::keys_page)),
         ("/app/settings/account", page(settings::account_page)),
         ("/app/settings/admin", page(settings::admin_page)),
+        ("/app/settings/jobs", page(settings::jobs_page)),
         ("/app/workspaces/new", page(settings::new_workspace_page)),
     ]
 }

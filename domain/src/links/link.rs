@@ -62,6 +62,9 @@ pub struct Link {
     pub created_at: Timestamp,
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub expires_at: Option<Timestamp>,
+    /// When an expired link loses its destination and settings for good.
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub purge_at: Option<Timestamp>,
     pub click_count: i64,
 }
 

@@ -11,6 +11,8 @@ pub const UNKNOWN: &str = "(unknown)";
 pub const NOT_KEPT: &str = "(not kept)";
 /// What a shared page has for a link with a campaign or a reference, whose code may name or lead to its recipient.
 pub const HIDDEN_LINK: &str = "(a recipient's link)";
+/// Follows the code of a link that was purged, which another link may have now.
+pub const PURGED: &str = " (purged)";
 /// The value that sums what a breakdown has no room to list.
 pub const REST: &str = "(other)";
 

@@ -51,16 +51,20 @@ CREATE TABLE links (
     reference TEXT,
     campaign_id BIGINT,
     forward_query BOOLEAN NOT NULL,
-    is_archived BOOLEAN NOT NULL,
+    -- Which list it is on: 0 the main one, 1 the archive, 2 only its campaign's, 3 none since it was purged.
+    shelf BIGINT NOT NULL,
     expires_at BIGINT,
     -- The expiry came from a default; nobody asked for it.
     has_default_expiry BOOLEAN NOT NULL,
+    -- Where the grace before its purge starts: its expiry or, if later, when Hopline was told of that.
+    grace_from BIGINT,
     -- A hash of the destination and settings. NULL for a link that is never reused.
     fingerprint BIGINT,
     created_by BIGINT,
     created_at BIGINT NOT NULL
 );
-CREATE INDEX links_by_workspace ON links (workspace_id, is_archived, id);
+CREATE INDEX links_by_workspace ON links (workspace_id, shelf, id);
+CREATE INDEX links_to_purge ON links (grace_from) WHERE grace_from IS NOT NULL;
 CREATE INDEX links_by_fingerprint ON links (fingerprint, id) WHERE fingerprint IS NOT NULL;
 CREATE INDEX links_by_campaign ON links (campaign_id, id) WHERE campaign_id IS NOT NULL;
 

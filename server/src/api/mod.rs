@@ -104,6 +104,14 @@ pub fn router(hopline: Arc<Hopline>) -> Router {
         .with_state(hopline)
 }
 
+pub fn private_router(hopline: Arc<Hopline>) -> Router {
+    Router::new()
+        .route("/metrics", get(health::metrics))
+        .route("/api/health", get(health::health))
+        .route("/api/ready", get(health::ready))
+        .with_state(hopline)
+}
+
 async fn unless_database_is_down(hopline: Shared, request: Request, next: Next) -> Answer<Response> {
     if !request.uri().path().starts_with("/api/v1/") {
         return Ok(next.run(request).await);

@@ -71,7 +71,7 @@ pub fn document_on_every_call(document: &mut OpenApi) {
         ("400", "The request is not valid."),
         ("401", "The key is missing, wrong, expired or revoked."),
         ("403", "The key's scope, or its maker's role, does not allow this."),
-        ("503", "The database is not answering."),
+        ("503", "The database is not answering, or the node is overloaded. See `Retry-After`."),
     ];
     let paths = document.paths.paths.iter_mut().filter(|(path, _)| path.starts_with("/api/v1/"));
     for call in paths.flat_map(|(_, item)| [&mut item.get, &mut item.post, &mut item.patch, &mut item.delete]).flatten()

@@ -4,12 +4,12 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use hopline_domain::links::NewLink;
-use hopline_service::{Clock, Hopline, Settings, clicks::Traffic};
+use hopline_service::{Clock, DAY, Hopline, Settings, clicks::Traffic, operations::Role};
 
 use crate::Server;
 
 const EMAIL: &str = "demo@example.com";
-const DAY: i64 = 86_400_000;
+
 const DAYS: i64 = 60;
 /// Alias, title and tag, busiest first.
 const LINKS: [(&str, &str, &str); 12] = [
@@ -27,13 +27,9 @@ const LINKS: [(&str, &str, &str); 12] = [
     ("app-ios", "Get the app", "product"),
 ];
 
-pub async fn run(mut settings: Settings) -> Result<()> {
+pub async fn run(settings: Settings) -> Result<()> {
     let (stop, folder) = (super::serve::stop_signal()?, tempfile::tempdir()?);
-    // Never the operator's own stores, whatever the environment says.
-    (settings.database_url, settings.database_url_file, settings.redis_url, settings.redis_url_file) =
-        Default::default();
-    settings.data_dir = folder.path().to_owned();
-    let server = Server::start(settings, Clock::default()).await?;
+    let server = Server::start(settings.apart(folder.path().to_owned()), Clock::default(), Role::Both).await?;
     let hopline = server.hopline.clone();
     let password = format!("demo-{:.12}", hopline_service::links::new_guest_token());
     hopline.create_user(&hopline.operator(), EMAIL, Some(&password), true).await?;

@@ -1,26 +1,28 @@
 //! The command line. Commands work whether or not a server is running on the same data.
 
 mod accounts;
+mod backup;
 mod demo;
+mod health;
 mod reference;
 mod serve;
 mod shorten;
 
-use std::{error::Error as _, io::IsTerminal};
+use std::{error::Error as _, io::IsTerminal, path::PathBuf};
 
 use anyhow::{Result, anyhow};
 use clap::{
     CommandFactory, FromArgMatches, Parser, Subcommand,
     error::{ContextKind, ErrorKind},
 };
-use hopline_service::{Clock, Hopline, Settings};
+use hopline_service::{Clock, Hopline, Settings, operations::Role, settings::LogFormat};
 pub use reference::settings_reference;
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
 /// A self-hosted URL shortener that never loses a click.
 #[derive(Parser)]
-#[command(name = "hopline", version)]
+#[command(name = "hopline", version, args_override_self = true)]
 pub struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -31,7 +33,13 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Serve the web app, the API and redirects. This is the default.
-    Serve,
+    Serve {
+        /// Leave jobs to `hopline worker`. Needs Redis.
+        #[arg(long)]
+        no_workers: bool,
+    },
+    /// Store clicks and run jobs for the nodes, and serve nothing. Needs Redis.
+    Worker,
     /// Serve a throwaway instance with a month of made-up traffic.
     Demo,
     /// Make a short link, and print it.
@@ -42,23 +50,49 @@ enum Command {
     /// Manage API keys.
     #[command(subcommand)]
     Key(accounts::KeyCommand),
+    /// Write one consistent snapshot of the instance, which may be serving.
+    Backup {
+        /// `-` for standard output.
+        file: PathBuf,
+    },
+    /// Fill an empty, stopped instance from a backup of either database.
+    Restore {
+        /// `-` for standard input.
+        file: PathBuf,
+    },
+    /// Succeed if the process with these settings is ready.
+    Health,
 }
 
 pub fn run() -> Result<()> {
     let Cli { command, settings } = parse()?;
-    let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal());
-    let levels = Targets::new().with_target("hopline", Level::INFO).with_default(Level::ERROR);
-    tracing_subscriber::registry().with(log.with_target(false)).with(levels).init();
+    start_log(settings.log_format);
     tokio::runtime::Runtime::new()?.block_on(async {
         let open = || Hopline::open(settings.clone(), Clock::default());
-        match command.unwrap_or(Command::Serve) {
-            Command::Serve => serve::run(settings.clone()).await,
+        match command.unwrap_or(Command::Serve { no_workers: false }) {
+            Command::Serve { no_workers } => {
+                serve::run(settings.clone(), if no_workers { Role::Node } else { Role::Both }).await
+            }
+            Command::Worker => serve::run(settings.clone(), Role::Worker).await,
+            Command::Backup { file } => backup::back_up(&*open().await?, &file).await,
+            Command::Restore { file } => backup::restore(&*open().await?, &file).await,
+            Command::Health => health::check(&settings).await,
             Command::Demo => demo::run(settings.clone()).await,
             Command::Shorten(command) => command.run(&open().await?).await,
             Command::User(command) => command.run(&open().await?).await,
             Command::Key(command) => command.run(&open().await?).await,
         }
     })
+}
+
+fn start_log(format: LogFormat) {
+    let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let log = match format {
+        LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).boxed(),
+        LogFormat::Json => log.json().flatten_event(true).boxed(),
+    };
+    let levels = Targets::new().with_target("hopline", Level::INFO).with_default(Level::ERROR);
+    tracing_subscriber::registry().with(log).with(levels).init();
 }
 
 fn parse() -> Result<Cli> {

@@ -1,20 +1,27 @@
 use anyhow::Result;
-use hopline_service::{Clock, Settings};
+use hopline_service::{Clock, Settings, operations::Role};
 
 use crate::{Server, http::ASSETS};
 
-pub async fn run(settings: Settings) -> Result<()> {
+pub async fn run(settings: Settings, role: Role) -> Result<()> {
     let stop = stop_signal()?;
-    let server = Server::start(settings, Clock::default()).await?;
+    let server = Server::start(settings, Clock::default(), role).await?;
     let hopline = &server.hopline;
-    if let Some(link) = hopline.setup_link().await? {
-        tracing::info!("to make the first admin, open {link}");
+    if let Some(address) = hopline.settings.metrics_listen {
+        tracing::info!("metrics are at http://{address}/metrics");
     }
-    tracing::info!("Hopline is serving {}, listening on {}", hopline.site.origin(), hopline.settings.listen);
+    if role == Role::Worker {
+        tracing::info!("the worker is taking jobs");
+    } else {
+        if let Some(link) = hopline.setup_link().await? {
+            tracing::info!("to make the first admin, open {link}");
+        }
+        tracing::info!("Hopline is serving {}, listening on {}", hopline.site.origin(), hopline.settings.listen);
+    }
     if hopline.readiness().await.redis == Some(false) {
         tracing::warn!("Redis (HOPLINE_REDIS_URL) is not answering; working without it until it does");
     }
-    if !ASSETS.has_wasm {
+    if !ASSETS.has_wasm && role != Role::Worker {
         tracing::warn!(
             "this build has no copy buttons, live figures or shortcuts; \
             run `rustup target add wasm32-unknown-unknown` and build again to add them"

@@ -49,6 +49,7 @@ const PAGES: &[(&str, Needs)] = &[
     ("/app/settings/keys", Membership),
     ("/app/settings/account", Membership),
     ("/app/settings/admin", Admin),
+    ("/app/settings/jobs", Admin),
     ("/app/workspaces/new", Owner),
 ];
 
@@ -85,6 +86,7 @@ const FUNCTIONS: &[(&str, &str, Needs)] = &[
     ("end-session", "id=0", Membership),
     ("add-account", "email=none", Admin),
     ("make-reset-link", "email=none@example.com", Admin),
+    ("run-job", "name=none", Admin),
     // Last, since it ends the session.
     ("sign-out", "", Nothing),
 ];

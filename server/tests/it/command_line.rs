@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::support::{OWNER, TestSite, URLS, at_once, instance};
 
 /// The one line that a command prints as it fails.
-fn complaint(command: &mut Command) -> String {
+pub fn complaint(command: &mut Command) -> String {
     let output = command.output().unwrap();
     let text = String::from_utf8(output.stderr).unwrap();
     assert!(!output.status.success() && text.lines().count() == 1, "{text}");
@@ -28,9 +28,14 @@ fn a_start_that_cannot_work_says_why_in_one_sentence() {
         ("HOPLINE_DATABASE_URL", &nowhere, "refused"),
         ("HOPLINE_DATABASE_URL_FILE", "/no/such/file", "cannot read"),
         ("HOPLINE_REDIS_URL", "localhost", "redis://"),
+        ("HOPLINE_REDIS_SENTINELS", "redis://:hunter2@localhost", "master's name"),
+        ("HOPLINE_REPLICA_URL", &nowhere, "beside a PostgreSQL"),
     ] {
         let said = complaint(instance.command(&[]).env("HOPLINE_LISTEN", "127.0.0.1:0").env(variable, value));
         assert!(said.contains(variable) && said.contains(cause) && !said.contains("hunter2"), "{said}");
+    }
+    for words in [&["worker"][..], &["serve", "--no-workers", "--listen=127.0.0.1:0"]] {
+        assert!(complaint(&mut instance.command(words)).contains("need Redis"));
     }
     let _first = instance.serve(&[]);
     assert!(complaint(&mut instance.command(&["serve", "--listen=127.0.0.1:0"])).contains("already serving"));

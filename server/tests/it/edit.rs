@@ -19,6 +19,9 @@ fn in_a_patch_null_clears_and_an_absent_field_stays() {
         [("title", json!(null)), ("tags", json!([])), ("campaign", json!(null)), ("expires_at", json!(null))]
     {
         link[field] = cleared;
+        if field == "expires_at" {
+            link["purge_at"] = json!(null);
+        }
         assert_eq!(patch(&site, "a", json!({field: null})), link);
     }
     for refused in [

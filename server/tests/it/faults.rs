@@ -6,14 +6,14 @@ use std::{
     sync::atomic::{AtomicU64, Ordering::SeqCst},
 };
 
-use hopline_testkit::{Client, Instance, Node, Postgres, Redis, Stack, eventually};
+use hopline_testkit::{Client, Instance, Node, Stack, eventually};
 use serde_json::json;
 
 use crate::support::{OWNER, URLS, instance, settle};
 
-const LINKS: u64 = 20;
+pub const LINKS: u64 = 20;
 
-fn with_links(stack: &Stack) -> (Instance, String) {
+pub fn with_links(stack: &Stack) -> (Instance, String) {
     let instance = instance(stack);
     let key = instance.new_key(OWNER);
     let links: Vec<_> =
@@ -23,21 +23,25 @@ fn with_links(stack: &Stack) -> (Instance, String) {
 }
 
 /// Clicks by the rollups, which must agree with the totals and with the rows.
-fn stored(node: &Node, key: &str) -> u64 {
+pub fn stored(node: &Node, key: &str) -> u64 {
     settle(&node.client);
-    let get = |path| node.client.with_key(key).get(path).expect(200);
+    let get = |path: &str| node.client.with_key(key).get(path).expect(200);
     let clicks = get("/api/v1/stats").json()["click_count"].as_u64().unwrap();
-    let totals: u64 =
-        get(URLS).json()["items"].as_array().unwrap().iter().map(|link| link["click_count"].as_u64().unwrap()).sum();
+    let totals: u64 = get(&format!("{URLS}?sort=clicks")).json()["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|link| link["click_count"].as_u64().unwrap())
+        .sum();
     assert_eq!((totals, get("/api/v1/clicks?format=csv").text().lines().count() as u64), (clicks, clicks + 1));
     clicks
 }
 
-fn click(node: &Node, times: u64) {
+pub fn click(node: &Node, times: u64) {
     (0..times).for_each(|n| _ = node.client.get(&format!("/l{}", n % LINKS)).expect(302));
 }
 
-fn segments(instance: &Instance) -> Vec<PathBuf> {
+pub fn segments(instance: &Instance) -> Vec<PathBuf> {
     let files = fs::read_dir(instance.data_dir().join("journal")).unwrap().flatten();
     files
         .filter(|file| file.metadata().is_ok_and(|meta| meta.is_file() && meta.len() > 0))
@@ -109,72 +113,33 @@ fn a_repeated_segment_changes_nothing_and_a_damaged_one_is_set_aside() {
 }
 
 #[test]
-#[ignore = "needs Redis: `make test` runs it"]
-fn redis_carries_jobs_and_cache_but_losing_it_loses_nothing() {
-    let mut redis = Redis::start(None);
-    let (instance, key) = with_links(&Stack { redis: Some(redis.url()), ..Stack::from_env() });
-    let node = instance.serve(&[]);
-    click(&node, 40);
-    assert_eq!(stored(&node, &key), 40);
-    assert!(redis.ask(&["INFO", "commandstats"]).contains("cmdstat_hsetnx"), "no job went through Redis");
-    assert_eq!(redis.ask(&["KEYS", "*:cache:*"]).lines().count() as u64, LINKS);
-    let job_keys = ["data", "meta:*", "inflight:*"].map(|name| redis.ask(&["KEYS", &format!("*:jobs:clicks:{name}")]));
-    assert_eq!(job_keys, ["", "", ""], "finished jobs were left in Redis");
+#[ignore = "needs user namespaces: `make test` runs it"]
+fn on_a_full_disk_redirects_go_on_and_every_click_is_stored_or_reported() {
+    let (instance, key) = with_links(&Stack::from_env());
+    let journal = instance.data_dir().join("journal");
+    // A small disk that only this node sees.
+    let serve = instance.command(&["serve", "--listen=127.0.0.1:0", "--metrics-listen=127.0.0.1:0"]);
+    let mut confined = std::process::Command::new("unshare");
+    confined.args(["--map-root-user", "--mount", "sh", "-c", r#"mount -t tmpfs -o size=256k none "$0" && exec "$@""#]);
+    let node = Node::start(confined.arg(&journal).arg(serve.get_program()).args(serve.get_args()));
+    let ballast = format!("/proc/{}/root{}/ballast", node.process.id(), journal.display());
+    let dropped = || node.client.get("/api/ready").expect(200).json()["dropped_clicks"].as_u64().unwrap();
 
-    click(&node, 40);
-    redis.ask(&["FLUSHALL"]);
-    click(&node, 40);
-    redis.stop();
-    click(&node, 40);
-    node.client.with_key(&key).post(URLS, json!({"long_url": "example.com"})).expect(201);
-    assert_eq!(stored(&node, &key), 160);
-    assert_eq!(node.client.get("/api/ready").expect(200).json()["status"], "degraded");
-
-    redis.resume();
-    eventually("the worker is back", || (!redis.ask(&["KEYS", "*:jobs:clicks:workers"]).is_empty()).then_some(()));
-    click(&node, 40);
-    assert_eq!(stored(&node, &key), 200);
-}
-
-#[test]
-#[ignore = "needs Redis: `make test` runs it"]
-fn an_edit_that_redis_missed_stays_in_force_on_a_node_started_later() {
-    let mut redis = Redis::start(None);
-    let (instance, key) = with_links(&Stack { redis: Some(redis.url()), ..Stack::from_env() });
-    let node = instance.serve(&[]);
-    click(&node, LINKS);
-    eventually("the links are in Redis", || {
-        (redis.ask(&["KEYS", "*:cache:*"]).lines().count() as u64 == LINKS).then_some(())
+    click(&node, 100);
+    let mut answered = 100;
+    eventually("clicks are dropped", || {
+        assert!(fs::write(&ballast, vec![0; 1 << 20]).is_err());
+        click(&node, 300);
+        answered += 300;
+        (dropped() > 0).then_some(())
     });
-    redis.ask(&["SAVE"]);
-    redis.stop();
-    node.client.with_key(&key).patch("/api/v1/urls/l0", json!({"long_url": "new.example"})).expect(200);
-    node.client.with_key(&key).delete("/api/v1/urls/l1").expect(204);
-    drop(node);
-
-    redis.resume();
-    assert_eq!(redis.ask(&["KEYS", "*:cache:*:l[01]"]).lines().count(), 2);
-    let node = instance.serve(&[]);
-    assert_eq!(node.client.get("/l0").header("location"), "https://new.example/");
-    node.client.get("/l1").expect(410);
-}
-
-#[test]
-#[ignore = "needs PostgreSQL: `make test` runs it"]
-fn without_the_database_cached_links_redirect_and_the_rest_is_503() {
-    let mut postgres = Postgres::start(None);
-    let (instance, key) = with_links(&Stack { postgres: Some(postgres.url()), redis: None });
-    let node = instance.serve(&[]);
-    click(&node, 10);
-    postgres.stop();
-    click(&node, 10);
-    for path in ["/l15", "/unknown", "/api/ready", "/api/v1/urls/l0"] {
-        assert_eq!(node.client.with_key(&key).get(path).status, 503, "{path}");
-    }
-    node.client.get("/api/health").expect(200);
-
-    postgres.resume();
-    eventually("the node is ready", || (node.client.get("/api/ready").status == 200).then_some(()));
-    assert_eq!(stored(&node, &key), 20);
-    eventually("uncached links are back", || (node.client.get("/l15").status == 302).then_some(()));
+    fs::remove_file(&ballast).unwrap();
+    eventually("clicks are kept again", || {
+        let before = dropped();
+        click(&node, 50);
+        answered += 50;
+        (dropped() == before).then_some(())
+    });
+    assert_eq!(stored(&node, &key) + dropped(), answered);
+    assert_eq!(node.metric("hopline_clicks_dropped_total"), dropped() as f64);
 }

@@ -3,7 +3,9 @@
 
 mod access;
 mod accounts;
+mod backup;
 mod clicks;
+mod cluster;
 mod command_line;
 mod create;
 mod dashboard;
@@ -13,7 +15,9 @@ mod figures;
 mod home;
 mod limits;
 mod list;
+mod operations;
 mod qr;
 mod redirects;
+mod stores;
 mod support;
 mod workspaces;

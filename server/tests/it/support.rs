@@ -9,6 +9,7 @@ use hopline_service::{
     Clock, Hopline,
     clicks::Click,
     db::{Query, Sql},
+    operations::Role,
 };
 use hopline_testkit::{Client, Instance, Reply, Stack, eventually};
 use sea_orm::TryGetableMany;
@@ -22,7 +23,10 @@ pub const URLS: &str = "/api/v1/urls";
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 
 pub fn instance(stack: &Stack) -> Instance {
-    Instance::new(env!("CARGO_BIN_EXE_hopline"), stack)
+    let mut instance = Instance::new(env!("CARGO_BIN_EXE_hopline"), stack);
+    // A busy test machine is neither an outage nor an overload.
+    instance.settings.extend(["--database-deadline-ms=20000", "--overload-delay-ms=60000"].map(str::to_owned));
+    instance
 }
 
 /// A server in this process, so that a test can move its clock and read its database.
@@ -41,9 +45,9 @@ impl TestSite {
 
     pub fn with(flags: &[&str]) -> Self {
         let instance = instance(&Stack::from_env());
-        let mut words = instance.flags();
-        words.splice(0..0, ["hopline", "--listen=127.0.0.1:0"].iter().chain(flags).map(|word| word.to_string()));
-        let server = RUNTIME.block_on(Server::start(Cli::parse_from(words).settings, Clock::default())).unwrap();
+        let own = ["--listen=127.0.0.1:0"].iter().chain(flags).map(|word| word.to_string());
+        let settings = Cli::parse_from(["hopline".to_owned()].into_iter().chain(instance.flags()).chain(own)).settings;
+        let server = RUNTIME.block_on(Server::start(settings, Clock::default(), Role::Both)).unwrap();
         let hopline = server.hopline.clone();
         let (stop, stopped) = oneshot::channel();
         let running = Some((stop, RUNTIME.spawn(server.run(async { _ = stopped.await }))));

@@ -4,12 +4,7 @@ use hopline_domain::ProblemCode;
 use sea_orm::{ActiveModelTrait, ActiveValue::Set, ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
 
 use super::rows::ticket;
-use crate::{
-    Hopline, Result,
-    db::{Sql, sql},
-    feed::Change,
-    secret,
-};
+use crate::{Hopline, Result, db::sql, feed::Change, secret};
 
 /// Each is also the name of the page that takes the ticket.
 #[derive(Clone, Copy, strum::IntoStaticStr)]
@@ -57,10 +52,13 @@ impl Hopline {
         Ok(ticket)
     }
 
-    pub(crate) async fn forget_lapsed_access(&self) -> Result<()> {
+    pub(crate) async fn forget_lapsed_access(&self) -> Result<u64> {
+        let mut forgotten = 0;
         for table in ["tickets", "sessions"] {
-            self.db.write().run(sql!(format!("DELETE FROM {table} WHERE expires_at < $1"), self.clock.now())).await?;
+            let forget =
+                format!("DELETE FROM {table} WHERE id IN (SELECT id FROM {table} WHERE expires_at < $1 LIMIT 1000)");
+            forgotten += self.db.run_until_done(sql!(forget, self.clock.now())).await?;
         }
-        Ok(())
+        Ok(forgotten)
     }
 }

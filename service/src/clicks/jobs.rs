@@ -19,7 +19,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(50);
 const RESTART_PAUSE: Duration = Duration::from_secs(1);
 
 async fn handle(hopline: Arc<Hopline>, payload: Vec<u8>) -> Result<()> {
-    off_thread(async move { hopline.store_shipment(&payload).await }).await
+    off_thread(async move { hopline.db.unless_down(hopline.store_shipment(&payload)).await? }).await
 }
 
 struct LocalJob {
@@ -65,7 +65,6 @@ impl LocalQueue {
 #[derive(Clone)]
 pub(super) struct SharedQueue {
     redis: Arc<Redis>,
-    connection: ConnectionManager,
     config: Config,
 }
 
@@ -87,22 +86,21 @@ impl Codec<Vec<u8>> for AsIs {
 }
 
 impl SharedQueue {
-    pub fn start(hopline: &Arc<Hopline>, background: &Background) -> Option<Self> {
+    pub fn of(hopline: &Hopline) -> Option<Self> {
         let redis = hopline.redis.clone()?;
         let config = Config::default().queue(redis.key("jobs", "clicks")).batch_size(1);
-        let config = config.lock_tasks(false).persist_results(false).emit_events(false);
-        let queue = Self { connection: redis.separate_connection().ok()?, redis, config };
-        background.spawn(queue.clone().supervise(hopline.clone(), background.clone()));
-        Some(queue)
+        Some(Self { redis, config: config.lock_tasks(false).persist_results(false).emit_events(false) })
     }
 
     /// Returns the job's id, unless Redis is away or full.
     pub async fn offer(&self, payload: Vec<u8>) -> Option<String> {
         let id = ulid::Ulid::generate();
         let task = TaskBuilder::new(payload).task_id(TaskId::from_ulid(id)).build();
-        let mut storage = self.storage().with_codec(AsIs);
-        let push = async { storage.push_task(task).await.map_err(|cause| std::io::Error::other(cause.to_string())) };
-        let pushed = self.redis.attempt(BULK_DEADLINE, |_| async { push.await.map_err(RedisError::from) }).await;
+        let push = |connection| async move {
+            let pushed = self.storage(connection).with_codec(AsIs).push_task(task).await;
+            pushed.map_err(|cause| RedisError::from(std::io::Error::other(cause.to_string())))
+        };
+        let pushed = self.redis.attempt(BULK_DEADLINE, push).await;
         pushed.map(|()| id.to_string())
     }
 
@@ -115,7 +113,7 @@ impl SharedQueue {
     }
 
     /// Any Redis error ends an apalis worker, and its name cannot be used again at once.
-    async fn supervise(self, hopline: Arc<Hopline>, background: Background) {
+    pub async fn supervise(self, hopline: Arc<Hopline>, background: Background) {
         let mut outage = Outage::new("take click jobs from Redis");
         while !background.stopping.is_cancelled() {
             let worker = WorkerContext::new(&secret::token());
@@ -129,7 +127,10 @@ impl SharedQueue {
         }
     }
 
-    async fn work(&self, hopline: &Arc<Hopline>, worker: &WorkerContext) -> Result<(), WorkerError> {
+    async fn work(&self, hopline: &Arc<Hopline>, worker: &WorkerContext) -> Result<()> {
+        let mut server = self.redis.server.subscribe();
+        let connection = server.borrow_and_update().as_ref().map(|server| server.bulk.clone());
+        let connection = connection.ok_or_else(|| Error::internal("no master is known"))?;
         let (queue, hopline, taken) = (self.clone(), hopline.clone(), self.config.inflight_set_for(worker));
         let take = move |payload: Vec<u8>, id: TaskId| {
             let (queue, hopline, taken) = (queue.clone(), hopline.clone(), taken.clone());
@@ -141,12 +142,15 @@ impl SharedQueue {
                 }
             }
         };
-        let backend = self.storage().with_codec(AsIs).poll_with_interval(POLL_INTERVAL);
-        WorkerBuilder::new(worker.name()).backend(backend).concurrency(1).build(take).run().await
+        let backend = self.storage(connection).with_codec(AsIs).poll_with_interval(POLL_INTERVAL);
+        tokio::select! {
+            ended = WorkerBuilder::new(worker.name()).backend(backend).concurrency(1).build(take).run() => ended.map_err(Error::internal),
+            _ = server.changed() => Err(Error::internal("the connection was replaced")),
+        }
     }
 
-    fn storage(&self) -> RedisStorage<Vec<u8>> {
-        RedisStorage::new(self.connection.clone()).with_config(self.config.clone())
+    fn storage(&self, connection: ConnectionManager) -> RedisStorage<Vec<u8>> {
+        RedisStorage::new(connection).with_config(self.config.clone())
     }
 
     async fn run(&self, commands: redis::Pipeline) {

@@ -10,7 +10,6 @@ mod sample;
 mod segment;
 mod shipper;
 mod store;
-
 mod visitors;
 
 use std::sync::Arc;
@@ -38,4 +37,11 @@ pub(crate) async fn start(hopline: &Arc<Hopline>, background: &Background) -> Re
     hopline.renew_salts().await?;
     shipper::start(hopline, recorder, left_over, background);
     Ok(())
+}
+
+/// Starts taking any node's click jobs from Redis, if there is one.
+pub(crate) fn start_worker(hopline: &Arc<Hopline>, background: &Background) {
+    if let Some(queue) = jobs::SharedQueue::of(hopline) {
+        background.spawn(queue.supervise(hopline.clone(), background.clone()));
+    }
 }

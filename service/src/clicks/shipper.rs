@@ -45,7 +45,7 @@ pub(super) fn start(
     background.spawn(seal_regularly(recorder.clone(), sender, background.clone()));
     let shipper = Shipper {
         local: LocalQueue::start(hopline.clone()),
-        shared: SharedQueue::start(hopline, background),
+        shared: SharedQueue::of(hopline),
         hopline: hopline.clone(),
         recorder: recorder.clone(),
         background: background.clone(),
@@ -162,6 +162,7 @@ impl Shipper {
 
         if !self.stored_by_any_node(&payload, &segments[segments.len() - 1]).await? {
             self.local.store(payload).await?;
+            self.hopline.metrics.batches_stored_here.inc();
         }
         self.backlog.drain(..segments.len());
         let recorder = self.recorder.clone();
@@ -176,7 +177,8 @@ impl Shipper {
         let Some(shared) = self.shared.as_ref().filter(|_| !stopping.is_cancelled()) else { return Ok(false) };
         let Some(job) = shared.offer(payload.to_vec()).await else { return Ok(false) };
         let watch = async {
-            while stored_through(self.hopline.db.read(), &last.run).await? < last.number {
+            let db = &self.hopline.db;
+            while db.unless_down(stored_through(db.read(), &last.run)).await?? < last.number {
                 sleep(Duration::from_millis(20)).await;
             }
             Ok(true)

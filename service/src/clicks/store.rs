@@ -61,10 +61,14 @@ impl Hopline {
         let stored = stored_through(&write.db, run).await?;
         batches.retain(|(number, _)| *number > stored);
         let Some(&(last, _)) = batches.last() else { return Ok(()) };
+        let before = write.last_click_id;
         store_clicks(&mut write, batches.into_iter().flat_map(|(_, clicks)| clicks).collect()).await?;
         let advance = "INSERT INTO journals VALUES ($1, $2) ON CONFLICT (run) DO UPDATE SET stored_through = $2";
         write.db.run(sql!(advance, run, last)).await?;
-        write.commit().await
+        let stored = write.last_click_id - before;
+        write.commit().await?;
+        self.metrics.clicks_stored.inc_by(stored as u64);
+        Ok(())
     }
 }
 

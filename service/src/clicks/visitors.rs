@@ -35,25 +35,26 @@ impl Salts {
 }
 
 impl Hopline {
-    /// Agrees today's and tomorrow's salt with the other nodes, and deletes earlier ones.
+    /// Agrees today's and tomorrow's salt with the other nodes.
     pub(crate) async fn renew_salts(&self) -> Result<()> {
         let Some(recorder) = self.recorder.get() else { return Ok(()) };
         let today = utc_day(self.clock.now());
         let (own, next) = (recorder.salts.of_day(today).to_vec(), rand::random::<[u8; 16]>().to_vec());
         let offer = "INSERT INTO salts VALUES ($1, $2), ($3, $4) ON CONFLICT DO NOTHING";
         self.db.write().run(sql!(offer, today, own, today + 1, next)).await?;
-        // Yesterday's stays, for a node whose clock is a little behind.
-        self.db.write().run(sql!("DELETE FROM salts WHERE day < $1", today - 1)).await?;
         let stored: Vec<(i64, Vec<u8>)> = self.db.read().all(sql!("SELECT day, secret FROM salts")).await?;
         *recorder.salts.0.write() =
             stored.into_iter().filter_map(|(day, salt)| Some((day, salt.try_into().ok()?))).collect();
         Ok(())
     }
 
-    pub(crate) async fn forget_visitors(&self) -> Result<()> {
+    pub(crate) async fn forget_salts_and_visitors(&self) -> Result<u64> {
+        // Yesterday's stays, for a node whose clock is a little behind.
+        let salts =
+            self.db.write().run(sql!("DELETE FROM salts WHERE day < $1", utc_day(self.clock.now()) - 1)).await?;
         let forget =
             "DELETE FROM visitors WHERE (day, hash) IN (SELECT day, hash FROM visitors WHERE day < $1 LIMIT 5000)";
-        self.db.run_until_done(sql!(forget, utc_day(self.clock.now()) - REMEMBERED_DAYS)).await
+        Ok(salts + self.db.run_until_done(sql!(forget, utc_day(self.clock.now()) - REMEMBERED_DAYS)).await?)
     }
 }
 

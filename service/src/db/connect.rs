@@ -1,10 +1,10 @@
-//! Opening and migrating each kind of database.
+//! Opening each kind of database.
 
-use std::{path::Path, time::Duration};
+use std::{ops::RangeInclusive, path::Path, time::Duration};
 
-use hopline_migration::{Migrator, MigratorTrait};
+use hopline_migration::Migrator;
 use sea_orm::{
-    ConnectionTrait, DbBackend,
+    DatabaseConnection,
     sqlx::{
         self, ConnectOptions, Connection, Executor,
         pool::PoolOptions,
@@ -13,11 +13,12 @@ use sea_orm::{
     },
 };
 
-use super::Database;
+use super::{Database, lookout::Lookout, replica::Replica};
 use crate::{Error, Result, StartError};
 
 const SQLITE_BUSY: &str = "5";
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
+const PING_DEADLINE: Duration = Duration::from_secs(1);
 const WRITER_PATIENCE: Duration = Duration::from_secs(30);
 
 /// A plan cached while a table was empty would scan it after it has grown. A node that froze
@@ -35,7 +36,7 @@ impl Database {
             Some(("postgres" | "postgresql", _)) => {
                 let options: PgConnectOptions = url.parse().map_err(|_| malformed())?;
                 let place = format!("at {}:{}", options.get_host(), options.get_port());
-                Self::migrated(place, connect_postgres(options).await).await
+                Self::migrated(place, None, connect_postgres(options).await).await
             }
             Some(("sqlite", _)) if !url.contains(":memory:") && !url.contains("mode=memory") => {
                 Self::open_file(url.parse::<SqliteConnectOptions>().map_err(|_| malformed())?.get_filename()).await
@@ -45,32 +46,36 @@ impl Database {
     }
 
     pub(crate) async fn open_file(path: &Path) -> Result<Self, StartError> {
-        Self::migrated(path.display().to_string(), connect_sqlite(path).await).await
+        Self::migrated(path.display().to_string(), Some(path), connect_sqlite(path).await).await
     }
 
-    async fn migrated(place: String, connected: sqlx::Result<Self>) -> Result<Self, StartError> {
+    /// Connects only when it is first used, so that a replica which is away stops no start.
+    pub(crate) fn add_replica(&mut self, url: &str) -> Result<(), StartError> {
+        let options = url.parse().ok().filter(|_| url.starts_with("postgres") && !self.is_sqlite());
+        let why = "expected postgres://user:password@host/name, beside a PostgreSQL database";
+        let options = named(options.ok_or_else(|| StartError::setting("HOPLINE_REPLICA_URL", why))?);
+        let lookout = Lookout::new(options.clone());
+        self.replica = Some(Replica::new(postgres_pool(&options, &lookout, 0..=8), lookout));
+        Ok(())
+    }
+
+    async fn migrated(place: String, file: Option<&Path>, connected: sqlx::Result<Self>) -> Result<Self, StartError> {
         let failed = |cause: String| StartError::Database { place: place.clone(), cause };
         let db = connected.map_err(|cause| failed(cause.to_string()))?;
-        db.migrate().await.map_err(|error| match error {
+        db.migrate::<Migrator>(file).await.map_err(|error| match error {
             Error::Database(cause) => failed(cause.to_string()),
             other => failed(other.to_string()),
         })?;
         Ok(db)
     }
+}
 
-    /// One transaction under a lock, so that processes which start together migrate once.
-    async fn migrate(&self) -> Result<()> {
-        let transaction = self.begin().await?;
-        if transaction.get_database_backend() == DbBackend::Postgres {
-            transaction.execute_unprepared("SELECT pg_advisory_xact_lock(hashtext('hopline migration'))").await?;
-        }
-        Migrator::up(&transaction, None).await?;
-        Ok(transaction.commit().await?)
-    }
+fn named(options: PgConnectOptions) -> PgConnectOptions {
+    options.application_name("hopline").disable_statement_logging()
 }
 
 async fn connect_postgres(options: PgConnectOptions) -> sqlx::Result<Database> {
-    let options = options.application_name("hopline").disable_statement_logging();
+    let options = named(options);
     // A pool would retry, and then report its own time-out instead of the cause.
     let first = tokio::time::timeout(CONNECT_DEADLINE, options.connect()).await;
     let mut first = first.map_err(|_| std::io::Error::from(std::io::ErrorKind::TimedOut))??;
@@ -79,20 +84,33 @@ async fn connect_postgres(options: PgConnectOptions) -> sqlx::Result<Database> {
     if encoding != "UTF8" {
         return Err(sqlx::Error::Configuration(format!("its encoding is {encoding}, and links need UTF8").into()));
     }
-    let pool = |size, patience| {
-        PoolOptions::<sqlx::Postgres>::new()
-            .max_connections(size)
-            .acquire_timeout(Duration::from_secs(patience))
-            .test_before_acquire(false)
-            // Only a connection that has rested could have missed a restart.
-            .before_acquire(|connection, state| {
-                Box::pin(async move { Ok(state.idle_for < Duration::from_secs(1) || connection.ping().await.is_ok()) })
+    let lookout = Lookout::new(options.clone());
+    let (writer, lookups) = (postgres_pool(&options, &lookout, 0..=16), postgres_pool(&options, &lookout, 1..=2));
+    Ok(Database { reader: writer.clone(), writer, lookups, lookout: Some(lookout), replica: None })
+}
+
+fn postgres_pool(options: &PgConnectOptions, lookout: &Lookout, size: RangeInclusive<u32>) -> DatabaseConnection {
+    let is_down = lookout.is_down.subscribe();
+    // On an error the pool drops a connection without waiting for a server that may never answer.
+    let lost = || sqlx::Error::from(std::io::Error::from(std::io::ErrorKind::TimedOut));
+    PoolOptions::<sqlx::Postgres>::new()
+        .min_connections(*size.start())
+        .max_connections(*size.end())
+        .acquire_timeout(Duration::from_secs(10))
+        .test_before_acquire(false)
+        .before_acquire(move |connection, state| {
+            Box::pin(async move {
+                // Only a connection that has rested could have missed a restart.
+                if state.idle_for > Duration::from_secs(1) {
+                    tokio::time::timeout(PING_DEADLINE, connection.ping()).await.map_err(|_| lost())??;
+                }
+                Ok(true)
             })
-            .after_connect(|connection, _| Box::pin(async { connection.execute(POSTGRES_SESSION).await.map(drop) }))
-            .connect_lazy_with(options.clone())
-    };
-    let shared = pool(16, 10);
-    Ok(Database::new(shared.clone().into(), shared.into(), Some(pool(1, 1).into())))
+        })
+        .after_release(move |_, _| Box::pin(std::future::ready(if *is_down.borrow() { Err(lost()) } else { Ok(true) })))
+        .after_connect(|connection, _| Box::pin(async { connection.execute(POSTGRES_SESSION).await.map(drop) }))
+        .connect_lazy_with(options.clone())
+        .into()
 }
 
 async fn connect_sqlite(path: &Path) -> sqlx::Result<Database> {
@@ -124,6 +142,6 @@ async fn connect_sqlite(path: &Path) -> sqlx::Result<Database> {
         }
         tokio::time::sleep(Duration::from_millis(20)).await;
     };
-    let reader = pool().max_connections(8).connect_with(options.pragma("query_only", "on")).await?;
-    Ok(Database::new(reader.into(), writer.into(), None))
+    let readers = |size| pool().max_connections(size).connect_lazy_with(options.clone().read_only(true)).into();
+    Ok(Database { reader: readers(8), writer: writer.into(), lookups: readers(2), lookout: None, replica: None })
 }

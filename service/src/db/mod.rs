@@ -2,21 +2,17 @@
 
 mod batch;
 mod connect;
+mod lookout;
+mod migrate;
+mod replica;
 mod statement;
 
 pub(crate) use batch::Batch;
-use sea_orm::{
-    ConnectionTrait, DatabaseConnection, DatabaseTransaction, SqliteTransactionMode, TransactionOptions,
-    TransactionTrait,
-};
+use sea_orm::{DatabaseConnection, DatabaseTransaction, SqliteTransactionMode, TransactionOptions, TransactionTrait};
 pub(crate) use statement::sql;
 pub use statement::{Query, Sql};
 
-use tokio::sync::watch;
-
-use crate::{Error, Result};
-
-const LOOKOUT_DEADLINE: std::time::Duration = std::time::Duration::from_secs(2);
+use crate::Result;
 
 pub(crate) type Transaction = DatabaseTransaction;
 
@@ -24,39 +20,14 @@ pub(crate) type Transaction = DatabaseTransaction;
 pub struct Database {
     reader: DatabaseConnection,
     writer: DatabaseConnection,
-    /// A connection of its own, so that a busy pool is not taken for an outage.
-    lookout: Option<DatabaseConnection>,
-    is_down: watch::Sender<bool>,
+    /// For redirects alone, so that they never wait for a connection behind other work.
+    pub(crate) lookups: DatabaseConnection,
+    /// `None` for SQLite, which is never away.
+    lookout: Option<lookout::Lookout>,
+    replica: Option<replica::Replica>,
 }
 
 impl Database {
-    fn new(reader: DatabaseConnection, writer: DatabaseConnection, lookout: Option<DatabaseConnection>) -> Self {
-        Self { reader, writer, lookout, is_down: watch::Sender::new(false) }
-    }
-
-    /// Notes whether a database server still answers.
-    pub(crate) async fn look_out(&self) -> Result<()> {
-        let Some(lookout) = &self.lookout else { return Ok(()) };
-        let answer = tokio::time::timeout(LOOKOUT_DEADLINE, lookout.execute_unprepared("SELECT 1")).await;
-        let is_down = !matches!(answer, Ok(Ok(_)));
-        self.is_down.send_if_modified(|was_down| std::mem::replace(was_down, is_down) != is_down);
-        answer.map_err(|_| Error::database_is_away())??;
-        Ok(())
-    }
-
-    /// Gives `work` up as soon as the database is known to be away, instead of letting it wait.
-    pub async fn unless_down<T>(&self, work: impl Future<Output = T>) -> Result<T> {
-        if self.lookout.is_none() {
-            return Ok(work.await);
-        }
-        let mut is_down = self.is_down.subscribe();
-        tokio::select! {
-            biased;
-            _ = is_down.wait_for(|is_down| *is_down) => Err(Error::database_is_away()),
-            done = work => Ok(done),
-        }
-    }
-
     pub fn read(&self) -> &DatabaseConnection {
         &self.reader
     }
@@ -78,21 +49,27 @@ impl Database {
 
     /// A transaction whose reads all see the database at one moment.
     pub(crate) async fn snapshot(&self) -> Result<Transaction> {
-        let isolation = (!self.is_sqlite()).then_some(sea_orm::IsolationLevel::RepeatableRead);
-        Ok(self.reader.begin_with_config(isolation, None).await?)
+        snapshot_of(&self.reader).await
     }
 
     /// Repeats a statement that changes a bounded number of rows, so that other writers get their turns.
-    pub(crate) async fn run_until_done(&self, chunk: Query) -> Result<()> {
-        while self.writer.run(chunk.clone()).await? > 0 {}
-        Ok(())
+    pub(crate) async fn run_until_done(&self, chunk: Query) -> Result<u64> {
+        let mut changed = 0;
+        while let rows @ 1.. = self.writer.run(chunk.clone()).await? {
+            changed += rows;
+        }
+        Ok(changed)
     }
 
     /// Waits for connections to close, which folds SQLite's log into its main file.
     pub async fn close(&self) {
-        let pools = [&self.reader, &self.writer].into_iter().chain(&self.lookout);
-        for pool in pools {
+        for pool in [&self.lookups, &self.reader, &self.writer] {
             let _ = self.unless_down(pool.close_by_ref()).await;
         }
     }
+}
+
+async fn snapshot_of(pool: &DatabaseConnection) -> Result<Transaction> {
+    let is_postgres = pool.get_database_backend() == sea_orm::DbBackend::Postgres;
+    Ok(pool.begin_with_config(is_postgres.then_some(sea_orm::IsolationLevel::RepeatableRead), None).await?)
 }

@@ -79,6 +79,7 @@ impl Hopline {
         idempotency_key: Option<&str>,
     ) -> Result<Creation<Outcomes>> {
         let author = self.author(actor)?;
+        let _place = self.admit_create()?;
         let receipt = idempotency_key.map(|key| Receipt::new(&author.subject, key, &requests)).transpose()?;
         if let Some(receipt) = &receipt
             && let Some(replay) = receipt.replay(self.db.read(), self.clock.now()).await?

@@ -12,7 +12,7 @@ use crate::{
     feed::Change,
 };
 
-const LINKS_A_TURN: i64 = 1000;
+pub(super) const LINKS_A_TURN: i64 = 1000;
 /// A create that was admitted just before its workspace was deleted may land after.
 const WORKSPACE_WATCHED_FOR: i64 = 2 * MINUTE;
 
@@ -27,22 +27,8 @@ impl Hopline {
     }
 
     pub(super) async fn commit_deletion(&self, mut change: Change, links: &[StoredLink]) -> Result<()> {
-        let mut codes = Codes::default();
-        codes.read(&change.db, links.iter().flat_map(StoredLink::codes).collect()).await?;
-        links.iter().flat_map(StoredLink::codes).for_each(|code| codes.release(code));
-        codes.save(&mut change).await?;
-        let ids: Vec<_> = links.iter().map(|link| link.id).collect();
-        for (table, column) in [
-            ("links", "id"),
-            ("aliases", "link_id"),
-            ("link_tags", "link_id"),
-            ("link_history", "link_id"),
-            ("link_search", "rowid"),
-        ] {
-            Batch::of_ids(&ids)
-                .run(&change.db, &format!("DELETE FROM {table} WHERE {column} IN (SELECT id FROM batch)"))
-                .await?;
-        }
+        let ids = leave_tombstones(&mut change, links).await?;
+        Batch::of_ids(&ids).run(&change.db, "DELETE FROM links WHERE id IN (SELECT id FROM batch)").await?;
         let discarded: Vec<_> = links.iter().map(|link| [link.id.into(), link.workspace_id.into()]).collect();
         Batch::new("id, workspace_id", discarded).insert_into(&change.db, "discarded_links").await?;
         self.commit(change).await
@@ -63,4 +49,24 @@ impl Hopline {
         }
         Ok(())
     }
+}
+
+/// Removes all that hangs on the links but their clicks, and returns their ids.
+pub(super) async fn leave_tombstones(change: &mut Change, links: &[StoredLink]) -> Result<Vec<i64>> {
+    let mut codes = Codes::default();
+    codes.read(&change.db, links.iter().flat_map(StoredLink::codes).collect()).await?;
+    links.iter().flat_map(StoredLink::codes).for_each(|code| codes.release(code));
+    codes.save(change).await?;
+    let ids: Vec<_> = links.iter().map(|link| link.id).collect();
+    for (table, column) in [
+        ("aliases", "link_id"),
+        ("link_tags", "link_id"),
+        ("link_history", "link_id"),
+        ("shares", "link_id"),
+        ("link_search", "rowid"),
+    ] {
+        let delete = format!("DELETE FROM {table} WHERE {column} IN (SELECT id FROM batch)");
+        Batch::of_ids(&ids).run(&change.db, &delete).await?;
+    }
+    Ok(ids)
 }

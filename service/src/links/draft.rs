@@ -112,6 +112,8 @@ impl Hopline {
             aliases: Vec::new(),
             default_expiry: default_expiry.filter(|_| settings.expires_at.is_none()),
             settings,
+            lapse_noticed_at: None,
+            is_purged: false,
             created_by: author.user_id,
             created_at: now,
             clicks: 0,

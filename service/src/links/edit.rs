@@ -29,7 +29,7 @@ impl Hopline {
         self.patch_settings(&mut link, &patch)?;
         patch_codes(&mut change, &mut link, patch).await?;
         self.save_edits(change, member, &[before], vec![link.clone()]).await?;
-        Ok(link.into_link(&self.site))
+        Ok(link.into_link(self))
     }
 
     /// Acts on every link or on none, and returns how many there were. `tags` are for tagging and untagging.
@@ -55,7 +55,9 @@ impl Hopline {
                 BulkAction::Archive | BulkAction::Unarchive => {
                     link.settings.is_archived = action == BulkAction::Archive
                 }
-                BulkAction::Expire => link.set_expiry(Some(link.expires_at().map_or(now, |expiry| expiry.min(now)))),
+                BulkAction::Expire => {
+                    link.set_expiry(Some(link.expires_at().map_or(now, |expiry| expiry.min(now))), now)
+                }
                 BulkAction::Delete => {
                     self.commit_deletion(change, &before).await?;
                     self.sweep_briefly().await;
@@ -87,7 +89,7 @@ impl Hopline {
         settings.forward_query = patch.forward_query.map_or(settings.forward_query, |given| given.unwrap_or(true));
         settings.is_archived = patch.archived.map_or(settings.is_archived, |given| given.unwrap_or(false));
         if let Some(expires_at) = patch.expires_at {
-            link.set_expiry(expires_at.map(|time| time.as_millisecond()));
+            link.set_expiry(expires_at.map(|time| time.as_millisecond()), self.clock.now());
         }
         Ok(())
     }

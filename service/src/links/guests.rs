@@ -2,7 +2,7 @@
 
 use hopline_domain::links::Link;
 
-use super::stored::StoredLink;
+use super::stored::{StoredLink, shelf};
 use crate::{
     Actor, Hopline, Result, Visitor,
     db::{Sql, sql},
@@ -19,9 +19,9 @@ impl Hopline {
     /// The newest links of the actor's workspace, or of their browser if they have no account.
     pub async fn recent_links(&self, actor: &Actor, limit: u16) -> Result<Vec<Link>> {
         let Some(workspace_id) = self.readable_workspace(actor).await? else { return Ok(Vec::new()) };
-        let newest = "SELECT id FROM links WHERE workspace_id = $1 AND is_archived = false ORDER BY id DESC LIMIT $2";
-        let ids = self.db.read().all(sql!(newest, workspace_id, i64::from(limit))).await?;
-        Ok(StoredLink::load(self.db.read(), &ids).await?.into_iter().map(|link| link.into_link(&self.site)).collect())
+        let newest = "SELECT id FROM links WHERE workspace_id = $1 AND shelf = $2 ORDER BY id DESC LIMIT $3";
+        let ids = self.db.read().all(sql!(newest, workspace_id, shelf::MAIN, i64::from(limit))).await?;
+        Ok(StoredLink::load(self.db.read(), &ids).await?.into_iter().map(|link| link.into_link(self)).collect())
     }
 
     /// `None` for a visitor whose browser has made no link.
@@ -51,7 +51,8 @@ pub(crate) async fn adopt_guest_links(change: &mut Change, visitor: &Visitor, us
         return Ok(None);
     };
     let claim = "UPDATE links SET created_by = $1, has_default_expiry = false,
-            expires_at = CASE WHEN has_default_expiry THEN NULL ELSE expires_at END
+            expires_at = CASE WHEN has_default_expiry THEN NULL ELSE expires_at END,
+            grace_from = CASE WHEN has_default_expiry THEN NULL ELSE grace_from END
         WHERE workspace_id = $2 RETURNING code";
     let codes: Vec<String> = change.db.all(sql!(claim, user_id, workspace_id)).await?;
     change.outdated.families.extend(codes.iter().map(|code| FamilyKey::of(code)));

@@ -50,7 +50,7 @@ impl Receipt {
 }
 
 impl Hopline {
-    pub(crate) async fn forget_receipts(&self) -> Result<()> {
+    pub(crate) async fn forget_receipts(&self) -> Result<u64> {
         let forget =
             "DELETE FROM receipts WHERE (subject, key) IN (SELECT subject, key FROM receipts WHERE at < $1 LIMIT 1000)";
         self.db.run_until_done(sql!(forget, self.clock.now() - KEPT_FOR)).await

@@ -1,7 +1,11 @@
 //! Storing the links of several calls in one transaction.
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
+use backon::{ExponentialBuilder, Retryable};
 use foldhash::HashMap;
 use hopline_domain::Problem;
 
@@ -18,10 +22,17 @@ use crate::{
     redirects::{Family, FamilyKey},
 };
 
+const RETRIED_FOR: Duration = Duration::from_secs(2);
+
 type Answer = Result<Creation<Outcomes>, Problem>;
 
 pub(super) async fn commit_orders(hopline: &Hopline, mut orders: Vec<Order>) -> Result<Vec<Answer>> {
-    let mut change = hopline.begin_change(orders.iter().map(|order| order.drafts.len()).sum()).await?;
+    // Only the start is tried again. A commit that failed may yet have landed, and must not land twice.
+    let links = orders.iter().map(|order| order.drafts.len()).sum();
+    let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(10)).with_max_times(6).with_jitter();
+    let began = Instant::now();
+    let begin = (|| hopline.begin_change(links)).retry(backoff).when(|_| began.elapsed() < RETRIED_FOR);
+    let mut change = begin.await?;
     let now = hopline.clock.now();
     let mut plan = Plan::prepare(&change.db, &mut orders, *change.link_ids.start()).await?;
 
@@ -36,7 +47,7 @@ pub(super) async fn commit_orders(hopline: &Hopline, mut orders: Vec<Order>) -> 
         }
         let mut place = |draft| {
             let (link, is_reused) = plan.place(draft)?;
-            Ok(Created { link: link.into_link(&hopline.site), is_reused })
+            Ok(Created { link: link.into_link(hopline), is_reused })
         };
         let outcome = drafts.into_iter().map(|draft| place(draft?)).collect();
         if let Some(receipt) = receipt {
@@ -49,6 +60,7 @@ pub(super) async fn commit_orders(hopline: &Hopline, mut orders: Vec<Order>) -> 
     plan.codes.save(&mut change).await?;
     let position = change.position;
     hopline.commit(change).await?;
+    hopline.metrics.links_made.inc_by(plan.new_links().len() as u64);
     hopline.warm(plan.families(position));
     Ok(answers)
 }

@@ -7,7 +7,10 @@ use hopline_domain::{
     text,
 };
 
-use super::{search::Search, stored::StoredLink};
+use super::{
+    search::Search,
+    stored::{StoredLink, shelf},
+};
 use crate::{
     Actor, Hopline, Result,
     db::{Batch, Database, Query, Sql},
@@ -56,7 +59,7 @@ impl Hopline {
         let next_cursor = (places.len() > size).then(|| format!("{}_{}", places[size - 1].0, places[size - 1].1));
         places.truncate(size);
         let links = StoredLink::load(self.db.read(), &places.iter().map(|(_, id)| *id).collect::<Vec<_>>()).await?;
-        Ok(LinkPage { items: links.into_iter().map(|link| link.into_link(&self.site)).collect(), next_cursor })
+        Ok(LinkPage { items: links.into_iter().map(|link| link.into_link(self)).collect(), next_cursor })
     }
 }
 
@@ -122,7 +125,7 @@ impl Filter {
     fn source(&self, query: &mut Query, walk: Walk, is_sqlite: bool) -> String {
         let workspace = query.bind(self.workspace_id);
         let mut tables = vec!["links"];
-        let mut tests = vec![format!("links.is_archived = {}", self.is_archived)];
+        let mut tests = vec![format!("links.shelf = {}", if self.is_archived { shelf::ARCHIVE } else { shelf::MAIN })];
         let mut join = |table, is_walked| tables.insert(if is_walked { 0 } else { tables.len() }, table);
         let mut id_of = |table, name: &String| {
             format!("(SELECT id FROM {table} WHERE workspace_id = {workspace} AND name = {})", query.bind(name))

@@ -11,6 +11,7 @@ mod idempotency;
 mod insert;
 mod list;
 mod names;
+mod purge;
 mod qr;
 mod read;
 mod search;
@@ -23,7 +24,7 @@ pub(crate) use guests::adopt_guest_links;
 pub use guests::new_guest_token;
 pub use qr::{QrFormat, QrImage};
 pub use read::LinkRef;
-pub(crate) use {list::parse_cursor, read::no_such_link, tags::named_id};
+pub(crate) use {list::parse_cursor, read::no_such_link, stored::shelf, tags::named_id};
 
 /// The `domain_id` of the base URL's host.
 pub(crate) const BASE_DOMAIN: i64 = 0;

@@ -45,7 +45,7 @@ impl Hopline {
             Some(workspace_id) => workspace_id,
             None => actor.member()?.workspace_id,
         };
-        let link = self.stored_link(self.db.read(), workspace_id, name).await?.into_link(&self.site);
+        let link = self.stored_link(self.db.read(), workspace_id, name).await?.into_link(self);
         let size = size.unwrap_or(512);
         if !SIZES.contains(&size) {
             return Err(

@@ -27,12 +27,12 @@ impl<'a> From<&'a str> for LinkRef<'a> {
 impl Hopline {
     pub async fn link(&self, actor: &Actor, name: LinkRef<'_>) -> Result<Link> {
         let workspace_id = actor.require(Permission::Read)?.workspace_id;
-        Ok(self.stored_link(self.db.read(), workspace_id, name).await?.into_link(&self.site))
+        Ok(self.stored_link(self.db.read(), workspace_id, name).await?.into_link(self))
     }
 
     pub async fn links_named(&self, actor: &Actor, codes: &[String]) -> Result<Vec<Link>> {
         let links = self.stored_links(self.db.read(), actor.require(Permission::Read)?.workspace_id, codes).await?;
-        Ok(links.into_iter().map(|link| link.into_link(&self.site)).collect())
+        Ok(links.into_iter().map(|link| link.into_link(self)).collect())
     }
 
     pub(crate) async fn stored_link(&self, db: &impl Sql, workspace_id: i64, name: LinkRef<'_>) -> Result<StoredLink> {

@@ -13,7 +13,9 @@ use crate::{
     db::{Batch, Query, Sql, Transaction, sql},
 };
 
-const LINKS_A_TURN: i64 = 1000;
+/// A turn holds up every create, so both are small.
+const LINKS_A_TURN: i64 = 500;
+const BYTES_A_TURN: usize = 40_000;
 const MAX_SEARCH_CHARS: usize = 2000;
 const MAX_WORDS: usize = 12;
 const MAX_GRAMS: usize = 16;
@@ -113,8 +115,18 @@ impl Hopline {
         // This takes the feed's lock, so that no link changes between being read and being indexed.
         let lock = "UPDATE feed_head SET position = position RETURNING searchable_through, last_link_id";
         let (indexed, last): (i64, i64) = db.one(sql!(lock)).await?;
-        let through = last.min(indexed + LINKS_A_TURN);
-        insert(&db, StoredLink::load(&db, &Vec::from_iter(indexed + 1..=through)).await?.iter().collect()).await?;
+        let mut through = last.min(indexed + LINKS_A_TURN);
+        let links = StoredLink::load(&db, &Vec::from_iter(indexed + 1..=through)).await?;
+        let (mut taken, mut bytes) = (Vec::new(), 0);
+        for link in links.iter().filter(|link| !link.is_purged) {
+            if bytes > BYTES_A_TURN {
+                through = link.id - 1;
+                break;
+            }
+            bytes += link.settings.destination.len() + link.settings.title.as_ref().map_or(0, String::len);
+            taken.push(link);
+        }
+        insert(&db, taken).await?;
         db.run(sql!("UPDATE feed_head SET searchable_through = $1", through)).await?;
         db.commit().await?;
         Ok(through)

@@ -1,13 +1,13 @@
 //! A link as the database holds it.
 
-use hopline_domain::links::{Link, Site};
+use hopline_domain::links::Link;
 use sea_orm::{ConnectionTrait, FromQueryResult, Value};
 use serde::Serialize;
 use siphasher::sip::SipHasher13;
 
 use super::{BASE_DOMAIN, names::Ids};
 use crate::{
-    Result,
+    Hopline, Result,
     clock::timestamp,
     db::Batch,
     redirects::{Code, Target},
@@ -15,7 +15,14 @@ use crate::{
 
 pub(super) const COLUMNS: &str =
     "id, workspace_id, domain_id, code, is_custom, destination, title, reference, campaign_id,
-    forward_query, is_archived, expires_at, has_default_expiry, fingerprint, created_by, created_at";
+    forward_query, shelf, expires_at, has_default_expiry, grace_from, fingerprint, created_by, created_at";
+
+/// Which list a link is on.
+pub(crate) mod shelf {
+    pub const MAIN: i64 = 0;
+    pub const ARCHIVE: i64 = 1;
+    pub const NONE: i64 = 3;
+}
 
 /// Everything an owner sets on a link, apart from its codes.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -42,6 +49,10 @@ pub(crate) struct StoredLink {
     pub settings: LinkSettings,
     /// The expiry that a default gave it. Never set beside one that was asked for.
     pub default_expiry: Option<i64>,
+    /// When Hopline was told of an expiry that had already passed.
+    pub lapse_noticed_at: Option<i64>,
+    /// Only its code and campaign are left, for its clicks' sake.
+    pub is_purged: bool,
     /// `None` for a link made without an account.
     pub created_by: Option<i64>,
     pub created_at: i64,
@@ -51,17 +62,21 @@ pub(crate) struct StoredLink {
 impl StoredLink {
     /// The code that is shown, then the others.
     pub fn codes(&self) -> impl Iterator<Item = &str> {
-        std::iter::once(&self.code).chain(&self.aliases).map(String::as_str)
+        std::iter::once(&self.code).filter(|_| !self.is_purged).chain(&self.aliases).map(String::as_str)
     }
 
     pub fn expires_at(&self) -> Option<i64> {
         self.settings.expires_at.or(self.default_expiry)
     }
 
-    pub fn set_expiry(&mut self, expires_at: Option<i64>) {
+    pub fn set_expiry(&mut self, expires_at: Option<i64>, now: i64) {
         if expires_at != self.expires_at() {
-            (self.settings.expires_at, self.default_expiry) = (expires_at, None);
+            (self.settings.expires_at, self.default_expiry, self.lapse_noticed_at) = (expires_at, None, Some(now));
         }
+    }
+
+    fn grace_from(&self) -> Option<i64> {
+        self.expires_at().map(|expiry| expiry.max(self.lapse_noticed_at.unwrap_or(expiry)))
     }
 
     /// What `reuse` finds a link by. `None` for one that is never handed out twice.
@@ -89,8 +104,10 @@ impl StoredLink {
         Code { text: self.code.as_str().into(), is_custom: self.is_custom, target: Some(target) }
     }
 
-    pub fn into_link(self, site: &Site) -> Link {
+    pub fn into_link(self, hopline: &Hopline) -> Link {
+        let site = &hopline.site;
         Link {
+            purge_at: self.grace_from().map(|start| timestamp(start + hopline.purge_grace())),
             id: self.id,
             short_url: site.short_url(&self.code),
             custom_alias: self.is_custom.then(|| self.code.clone()),
@@ -111,7 +128,7 @@ impl StoredLink {
     }
 
     /// The values of [`COLUMNS`].
-    pub fn row(&self, campaigns: &Ids, fingerprint: Option<i64>) -> [Value; 16] {
+    pub fn row(&self, campaigns: &Ids, fingerprint: Option<i64>) -> [Value; 17] {
         let settings = &self.settings;
         [
             self.id.into(),
@@ -124,9 +141,10 @@ impl StoredLink {
             settings.reference.clone().into(),
             settings.campaign.clone().map(|name| campaigns[&(self.workspace_id, name)]).into(),
             settings.forward_query.into(),
-            settings.is_archived.into(),
+            if settings.is_archived { shelf::ARCHIVE } else { shelf::MAIN }.into(),
             self.expires_at().into(),
             self.default_expiry.is_some().into(),
+            self.grace_from().into(),
             fingerprint.into(),
             self.created_by.into(),
             self.created_at.into(),
@@ -162,9 +180,10 @@ struct Row {
     title: Option<String>,
     reference: Option<String>,
     forward_query: bool,
-    is_archived: bool,
+    shelf: i64,
     expires_at: Option<i64>,
     has_default_expiry: bool,
+    grace_from: Option<i64>,
     created_by: Option<i64>,
     created_at: i64,
     campaign: Option<String>,
@@ -193,10 +212,12 @@ impl From<Row> for StoredLink {
                 tags: sorted_lines(row.tags),
                 campaign: row.campaign,
                 forward_query: row.forward_query,
-                is_archived: row.is_archived,
+                is_archived: row.shelf == shelf::ARCHIVE,
                 expires_at: row.expires_at.filter(|_| !row.has_default_expiry),
             },
             default_expiry: row.expires_at.filter(|_| row.has_default_expiry),
+            lapse_noticed_at: row.grace_from,
+            is_purged: row.shelf == shelf::NONE,
             created_by: row.created_by,
             created_at: row.created_at,
             clicks: row.clicks.unwrap_or(0),

@@ -50,7 +50,7 @@ impl Hopline {
         self.refingerprint(id).await?;
         let detach = "DELETE FROM link_tags WHERE tag_id = $1 AND link_id IN (SELECT link_id FROM link_tags
             WHERE tag_id = $1 LIMIT 5000)";
-        self.db.run_until_done(sql!(detach, id)).await
+        self.db.run_until_done(sql!(detach, id)).await.map(drop)
     }
 
     /// `reuse` finds a link by the names of its tags, among other things.

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use quick_cache::{Weighter, sync::Cache};
 
 use super::{Family, FamilyKey};
-use crate::{batcher::Batcher, feed::Outdated};
+use crate::{batcher::Batcher, breaker::Breaker, feed::Outdated};
 
 const UNKNOWN_CODES: usize = 50_000;
 /// Brief, so that a node cut off from the database soon says 503 and not 404.
@@ -28,6 +28,7 @@ pub(crate) struct Directory {
     unknown: Cache<FamilyKey, Miss>,
     last_new_code: AtomicI64,
     changes: Mutex<Changes>,
+    pub(super) breaker: Breaker,
     pub(super) shared_loads: Batcher<FamilyKey, Option<Arc<Family>>>,
     pub(super) stored_loads: Batcher<FamilyKey, Option<Arc<Family>>>,
 }
@@ -68,6 +69,7 @@ impl Directory {
             unknown: Cache::new(UNKNOWN_CODES),
             last_new_code: AtomicI64::new(0),
             changes: Mutex::new(Changes { slots: vec![0; CHANGE_SLOTS], all: 0, hasher: RandomState::default() }),
+            breaker: Breaker::new("the database, for links that are not cached,"),
             shared_loads: Batcher::new(2),
             stored_loads: Batcher::new(2),
         }
@@ -91,6 +93,10 @@ impl Directory {
             self.known.insert(key.clone(), family.clone());
         }
         is_current
+    }
+
+    pub fn cached(&self) -> usize {
+        self.known.len()
     }
 
     pub fn note_unknown(&self, key: &FamilyKey, position: i64, now: i64) {

@@ -1,7 +1,11 @@
 //! Filling the process cache from Redis and the database, many misses to a query.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
+use backon::{ConstantBuilder, Retryable};
 use foldhash::{HashMap, HashSet};
 use redis::AsyncCommands;
 
@@ -16,7 +20,6 @@ use crate::{
 pub(crate) const SHARED_ENTRY_LIFETIME: i64 = DAY;
 /// Part of each Redis key. Raise it when [`Family`] changes shape.
 const SHARED_FORMAT: u32 = 1;
-const DATABASE_DEADLINE: Duration = Duration::from_secs(2);
 
 type Families = HashMap<FamilyKey, Arc<Family>>;
 type Row = (i64, String, String, bool, Option<i64>, Option<String>, Option<i64>, Option<bool>);
@@ -31,14 +34,34 @@ impl Hopline {
                 return Ok(Some(family));
             }
         }
+        if self.directory.breaker.is_open() {
+            return Err(Error::database_is_away());
+        }
         let hopline = self.clone();
         let stored = self.directory.stored_loads.submit(key, move |keys| hopline.clone().load_stored(keys));
-        tokio::time::timeout(DATABASE_DEADLINE, stored).await.map_err(|_| Error::database_is_away())?
+        tokio::time::timeout(self.lookup_deadline(), stored).await.map_err(|_| {
+            self.directory.breaker.note_failure("no answer in time");
+            Error::database_is_away()
+        })?
     }
 
+    /// A file on this machine is never away, only busy, so it gets longer.
+    fn lookup_deadline(&self) -> Duration {
+        Duration::from_millis(
+            self.settings.database_deadline_ms.map_or(if self.db.is_sqlite() { 2000 } else { 200 }, u64::from),
+        )
+    }
+
+    /// Goes on past the deadline, so that a slow answer still fills the cache for the next visitor.
     async fn load_stored(self: Arc<Self>, keys: Vec<FamilyKey>) -> Result<Vec<Option<Arc<Family>>>> {
-        let (wanted, position) = (keys.iter().collect(), self.feed.position());
-        let found = self.db.unless_down(self.read_stored(&wanted, position)).await??;
+        let (wanted, position, start) = (keys.iter().collect(), self.feed.position(), Instant::now());
+        // Each of the pool's connections may turn out to have been closed by the server.
+        let read = (|| self.read_stored(&wanted, position))
+            .retry(ConstantBuilder::new().with_delay(Duration::ZERO).with_max_times(2));
+        let found = self.db.unless_down(read).await?;
+        self.metrics.lookup_seconds.observe(start.elapsed().as_secs_f64());
+        let found = found.inspect_err(|cause| self.directory.breaker.note_failure(cause))?;
+        self.directory.breaker.note_success();
         for key in wanted.iter().filter(|key| !found.contains_key(key)) {
             self.directory.note_unknown(key, position, self.clock.now());
         }
@@ -53,7 +76,7 @@ impl Hopline {
                 links.id, links.destination, links.expires_at, links.forward_query
             FROM batch CROSS JOIN codes LEFT JOIN links ON links.id = codes.link_id
             WHERE codes.domain_id = batch.domain_id AND codes.fold = batch.fold";
-        let rows: Vec<Row> = Batch::new("domain_id, fold", keys).all(self.db.read(), select).await?;
+        let rows: Vec<Row> = Batch::new("domain_id, fold", keys).all(&self.db.lookups, select).await?;
         let mut codes = HashMap::<_, Vec<_>>::default();
         for (domain_id, fold, text, is_custom, link_id, destination, expires_at, forward_query) in rows {
             let target = link_id.zip(destination).map(|(link_id, destination)| Target {
@@ -95,7 +118,10 @@ impl Hopline {
                         pipeline.pset_ex(shared_key(&redis, key), entry, SHARED_ENTRY_LIFETIME as u64).ignore();
                     }
                 }
-                redis.attempt(BULK_DEADLINE, |mut redis| async move { pipeline.exec_async(&mut redis).await }).await;
+                let send = |mut redis| async move { pipeline.exec_async(&mut redis).await };
+                if redis.attempt(BULK_DEADLINE, send).await.is_none() {
+                    return;
+                }
             }
         });
     }

@@ -37,6 +37,12 @@ pub enum Followed {
 impl Hopline {
     /// Says where a visit leads. Its click is in the journal when this returns.
     pub async fn follow(self: &Arc<Self>, visit: &Visit<'_>) -> Result<Followed> {
+        let followed = self.lead(visit).await;
+        self.metrics.count_visit(&followed);
+        followed
+    }
+
+    async fn lead(self: &Arc<Self>, visit: &Visit<'_>) -> Result<Followed> {
         let Some(asked) = code::from_path(visit.path) else { return Ok(Followed::Unknown) };
         let now = self.clock.now();
         let key = FamilyKey::of(&asked);

@@ -19,7 +19,8 @@ const LINKS_A_PASS: i64 = 100_000;
 
 impl Hopline {
     /// Merges what is left of each past day.
-    pub(crate) async fn close_past_days(&self) -> Result<()> {
+    pub(crate) async fn close_past_days(&self) -> Result<u64> {
+        let mut closed = 0;
         let oldest = "SELECT workspace_id, day FROM rollups WHERE is_open AND day < $1 LIMIT 1";
         while let Some((workspace_id, day)) =
             self.db.read().optional::<(i64, i64)>(sql!(oldest, utc_day(self.clock.now()))).await?
@@ -39,16 +40,19 @@ impl Hopline {
                 write.put(vec![Fresh { workspace_id, cells, is_open: false, has_detail: true }]).await?;
             }
             write.commit().await?;
+            closed += open.len() as u64;
         }
-        Ok(())
+        Ok(closed)
     }
 
     /// Deletes single clicks past their time. Their link and quarter hour stay, for totals and charts.
-    pub(crate) async fn forget_old_clicks(&self) -> Result<()> {
-        let Some(days) = self.settings.keep_clicks_days else { return Ok(()) };
+    pub(crate) async fn forget_old_clicks(&self) -> Result<u64> {
+        let Some(days) = self.settings.keep_clicks_days else { return Ok(0) };
+        let mut forgotten = 0;
         let too_old = || sql!("WHERE has_detail AND day < $1 LIMIT 1", utc_day(self.clock.now()) - i64::from(days));
         while let Some(rollup) = Rollup::find(self.db.read(), false, too_old()).await?.pop() {
             self.delete_rows(&rollup, None).await?;
+            forgotten += rollup.cells as u64;
             self.rewrite(rollup, false, |cells| {
                 for cell in cells.iter_mut() {
                     *cell = Cell { at: cell.at - cell.at.rem_euclid(SLOT), click_id: 0, keys: [NOT_KEPT; 3], ..*cell };
@@ -62,7 +66,7 @@ impl Hopline {
             })
             .await?;
         }
-        Ok(())
+        Ok(forgotten)
     }
 
     /// Removes the clicks of deleted links.

@@ -48,7 +48,10 @@ impl Hopline {
     pub async fn figures_version(&self, reader: &Reader) -> Result<String> {
         let newest =
             sql!("SELECT id FROM rollups WHERE workspace_id = $1 ORDER BY id DESC LIMIT 1", reader.workspace_id()?);
-        Ok(format!("{}-{}", self.db.read().optional::<i64>(newest).await?.unwrap_or(0), self.clock.now() / MINUTE))
+        // From where the report will come, or a replica's older figures could pass for current ones.
+        let newest = &newest;
+        let newest: Option<i64> = self.db.report(|db| async move { db.optional(newest.clone()).await }).await?;
+        Ok(format!("{}-{}", newest.unwrap_or(0), self.clock.now() / MINUTE))
     }
 
     /// A newer overview than the one of version `seen`, with its version, if there is one.

@@ -10,6 +10,7 @@ mod single;
 mod sparklines;
 mod tally;
 mod top_links;
+mod turns;
 
 pub(crate) use live::LiveReports;
 pub use report::{Overview, Question};

@@ -6,6 +6,7 @@ use hopline_domain::stats::{self, Ranked};
 use crate::{
     Result,
     db::{Batch, Transaction},
+    links::shelf,
     rollups::{NOT_KEPT, country_code},
 };
 
@@ -59,12 +60,24 @@ pub(super) async fn codes(
 ) -> Result<HashMap<i64, (String, Option<String>)>> {
     ids.sort_unstable();
     ids.dedup();
-    let select = "SELECT batch.id, code, reference, campaign_id FROM batch CROSS JOIN links WHERE links.id = batch.id";
-    let rows: Vec<(i64, String, Option<String>, Option<i64>)> = Batch::of_ids(&ids).all(db, select).await?;
-    let shown = |(id, code, reference, campaign_id): (_, _, Option<String>, Option<i64>)| match is_public {
+    let select = format!(
+        "SELECT batch.id, CASE shelf WHEN {} THEN code || '{}' ELSE code END, reference, campaign_id
+        FROM batch CROSS JOIN links WHERE links.id = batch.id",
+        shelf::NONE,
+        stats::PURGED
+    );
+    let rows: Vec<(i64, String, Option<String>, Option<i64>)> = Batch::of_ids(&ids).all(db, &select).await?;
+    let shown = |(id, code, reference, campaign_id): (_, String, Option<String>, Option<i64>)| match is_public {
         true => (
             id,
-            (if campaign_id.is_some() || reference.is_some() { stats::HIDDEN_LINK.to_owned() } else { code }, None),
+            (
+                if campaign_id.is_some() || reference.is_some() || code.ends_with(stats::PURGED) {
+                    stats::HIDDEN_LINK.to_owned()
+                } else {
+                    code
+                },
+                None,
+            ),
         ),
         false => (id, (code, reference)),
     };

@@ -7,7 +7,6 @@ use hopline_domain::{
     stats::{Bucket, Interval, SingleClick, Stats, StatsQuery, Totals},
 };
 use jiff::{Timestamp, tz::TimeZone};
-use tokio::sync::Semaphore;
 
 use super::{
     Reader, names,
@@ -20,7 +19,6 @@ use crate::{
     Error, Hopline, Result,
     clock::{DAY, HOUR, MINUTE, timestamp},
     db::{Sql, Transaction, sql},
-    off_thread,
     rollups::SLOT,
 };
 
@@ -28,9 +26,6 @@ const MAX_BUCKETS: i64 = 50_000;
 const REFERRERS_IN_API: usize = 1000;
 const REFERRERS_ON_PAGE: usize = 50;
 const LATEST_CLICKS: usize = 8;
-
-/// Reports take turns, so that they leave connections and cores for redirects.
-static REPORTING: Semaphore = Semaphore::const_new(3);
 
 /// What a dashboard asks.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -49,9 +44,7 @@ pub struct Overview {
 
 impl Hopline {
     pub async fn stats(self: &Arc<Self>, reader: &Reader, query: &StatsQuery) -> Result<Stats> {
-        let (hopline, reader, query) = (self.clone(), reader.clone(), query.clone());
-        in_turn(async move {
-            let db = hopline.db.snapshot().await?;
+        self.report_in_turn((reader.clone(), query.clone()), |hopline, db, (reader, query)| async move {
             let selection = hopline.select(&db, &reader, &query).await?;
             hopline.figures(&db, &reader, &selection, &query, REFERRERS_IN_API).await
         })
@@ -60,21 +53,22 @@ impl Hopline {
 
     /// Everything on a dashboard, from one moment of the database.
     pub async fn overview(self: &Arc<Self>, reader: &Reader, question: &Question) -> Result<Overview> {
-        let (hopline, reader, Question { query, before }) = (self.clone(), reader.clone(), question.clone());
-        in_turn(async move {
-            let db = hopline.db.snapshot().await?;
-            let mut selection = hopline.select(&db, &reader, &query).await?;
-            let stats = hopline.figures(&db, &reader, &selection, &query, REFERRERS_ON_PAGE).await?;
-            let wanted = LATEST_CLICKS.min(stats.series.iter().map(|bucket| bucket.clicks as usize).sum());
-            let latest = single::newest(&db, &reader, &selection, None, wanted).await?.0;
-            let Some(before) = before else { return Ok(Overview { stats, before: None, latest }) };
-            selection.times = bound(Some(before.start), 0)..bound(Some(before.end), 0);
-            let before = match Tally::of(&db, &selection, SLOT, Depth::Totals).await {
-                Err(Error::Refused(Problem { code: ProblemCode::DetailNotKept, .. })) => None,
-                tally => Some(tally?.totals()),
-            };
-            Ok(Overview { stats, before, latest })
-        })
+        self.report_in_turn(
+            (reader.clone(), question.clone()),
+            |hopline, db, (reader, Question { query, before })| async move {
+                let mut selection = hopline.select(&db, &reader, &query).await?;
+                let stats = hopline.figures(&db, &reader, &selection, &query, REFERRERS_ON_PAGE).await?;
+                let wanted = LATEST_CLICKS.min(stats.series.iter().map(|bucket| bucket.clicks as usize).sum());
+                let latest = single::newest(&db, &reader, &selection, None, wanted).await?.0;
+                let Some(before) = before else { return Ok(Overview { stats, before: None, latest }) };
+                selection.times = bound(Some(before.start), 0)..bound(Some(before.end), 0);
+                let before = match Tally::of(&db, &selection, SLOT, Depth::Totals).await {
+                    Err(Error::Refused(Problem { code: ProblemCode::DetailNotKept, .. })) => None,
+                    tally => Some(tally?.totals()),
+                };
+                Ok(Overview { stats, before, latest })
+            },
+        )
         .await
     }
 
@@ -133,11 +127,6 @@ impl Hopline {
                 .then(|| tally.links.values().filter(|link| link.is_clicked_by_person).count() as i64),
         })
     }
-}
-
-pub(super) async fn in_turn<T: Send + 'static>(report: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
-    let turn = REPORTING.acquire().await.map_err(Error::internal)?;
-    off_thread(async move { (report.await, turn).0 }).await
 }
 
 pub(super) fn zone(query: &StatsQuery) -> Result<TimeZone, Problem> {

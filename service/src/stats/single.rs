@@ -10,7 +10,6 @@ use hopline_domain::{
 
 use super::{
     Reader, names,
-    report::in_turn,
     selection::{Selection, no_longer_kept},
 };
 use crate::{
@@ -45,10 +44,9 @@ impl Hopline {
         cursor: Option<String>,
         size: usize,
     ) -> Result<ClickPage> {
-        let (hopline, after) = (self.clone(), cursor.as_deref().map(parse_cursor).transpose()?);
+        let after = cursor.as_deref().map(parse_cursor).transpose()?;
         query.bots.get_or_insert(Bots::Include);
-        in_turn(async move {
-            let db = hopline.db.snapshot().await?;
+        self.report_in_turn((reader, query), move |hopline, db, (reader, query)| async move {
             let selection = hopline.select(&db, &reader, &query).await?;
             let (items, last) = newest(&db, &reader, &selection, after, size).await?;
             let forgotten =

@@ -1,0 +1,123 @@
+//! Accepting connections, closing the slow and the idle, and stopping without failing a request.
+
+use std::{
+    convert::Infallible,
+    net::{IpAddr, SocketAddr},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Result, anyhow};
+use axum::response::Response;
+use hyper::{Request, body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::{
+    rt::{TokioIo, TokioTimer},
+    server::graceful::GracefulShutdown,
+};
+use tokio::{
+    net::{TcpListener, TcpSocket, TcpStream},
+    sync::{OwnedSemaphorePermit, Semaphore},
+};
+
+const MAX_HEADER_BYTES: usize = 128 << 10;
+/// For the journal and the stores, which must not run out because visitors hold connections.
+const SPARE_FILES: u64 = 256;
+/// Time for a connection that was just accepted to send its request.
+const LAST_CALL: Duration = Duration::from_millis(100);
+const SHUTDOWN_DEADLINE: Duration = Duration::from_secs(10);
+
+/// `setting` is named if the address cannot be had.
+pub fn listen(address: SocketAddr, setting: &str) -> Result<TcpListener> {
+    let bind = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(cfg!(unix))?;
+        socket.bind(address)?;
+        // A blast of messages brings more new connections at once than the default queue holds.
+        socket.listen(4096)
+    };
+    bind().map_err(|cause| anyhow!("cannot listen on {address} ({setting}): {cause}"))
+}
+
+pub struct Connections {
+    protocol: http1::Builder,
+    idle: Duration,
+    open: GracefulShutdown,
+    room: Arc<Semaphore>,
+}
+
+impl Connections {
+    pub fn new(idle: Duration) -> Self {
+        let mut protocol = http1::Builder::new();
+        protocol.timer(TokioTimer::new()).header_read_timeout(idle).max_buf_size(MAX_HEADER_BYTES);
+        // Replies are small, and one plain write is cheaper than a vectored one.
+        protocol.writev(false);
+        let room = raise_file_limit().saturating_sub(SPARE_FILES).clamp(SPARE_FILES, 1 << 20);
+        Self { protocol, idle, open: GracefulShutdown::new(), room: Arc::new(Semaphore::new(room as usize)) }
+    }
+
+    /// `answerer` makes what answers one peer's requests. Returns once `stop` has come and the port is closed.
+    pub async fn accept<A, F>(
+        &self,
+        listener: TcpListener,
+        stop: impl Future<Output = ()>,
+        answerer: impl Fn(IpAddr) -> A,
+    ) where
+        A: Fn(Request<Incoming>) -> F + Send + 'static,
+        F: Future<Output = Result<Response, Infallible>> + Send + 'static,
+    {
+        let mut stop = std::pin::pin!(stop);
+        let take = |stream, peer: SocketAddr, place| self.serve(stream, place, answerer(peer.ip().to_canonical()));
+        loop {
+            let next = async { (self.room.clone().acquire_owned().await.ok(), listener.accept().await) };
+            match tokio::select! { next = next => next, () = &mut stop => break } {
+                (place, Ok((stream, peer))) => take(stream, peer, place),
+                (_, Err(cause)) => {
+                    tracing::warn!("cannot accept a connection: {cause}");
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                }
+            }
+        }
+        // Closing the port would reset those that the system has accepted for us.
+        let Ok(listener) = listener.into_std() else { return };
+        for (stream, peer) in std::iter::from_fn(|| listener.accept().ok()).take(4096) {
+            if let Ok(stream) = stream.set_nonblocking(true).and_then(|()| TcpStream::from_std(stream)) {
+                take(stream, peer, None);
+            }
+        }
+    }
+
+    fn serve<A, F>(&self, stream: TcpStream, place: Option<OwnedSemaphorePermit>, answer: A)
+    where
+        A: Fn(Request<Incoming>) -> F + Send + 'static,
+        F: Future<Output = Result<Response, Infallible>> + Send + 'static,
+    {
+        let _ = stream.set_nodelay(true);
+        // The system then closes a connection whose peer has stopped reading.
+        #[cfg(target_os = "linux")]
+        let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(self.idle));
+        let connection = self.open.watch(self.protocol.serve_connection(TokioIo::new(stream), service_fn(answer)));
+        tokio::spawn(async move { (connection.await, place).0 });
+    }
+
+    /// Finishes the requests that are open.
+    pub async fn close(self) {
+        if self.open.count() > 0 {
+            tokio::time::sleep(LAST_CALL).await;
+        }
+        let _ = tokio::time::timeout(SHUTDOWN_DEADLINE, self.open.shutdown()).await;
+    }
+}
+
+/// Returns how many files this process may have open.
+#[cfg(unix)]
+fn raise_file_limit() -> u64 {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let limit = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
+}
+
+#[cfg(not(unix))]
+fn raise_file_limit() -> u64 {
+    u64::MAX
+}

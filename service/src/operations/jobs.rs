@@ -1,0 +1,65 @@
+//! The scheduled jobs. Each works in short transactions, and is safe to cut off and to repeat.
+
+use strum::{EnumMessage, EnumString, IntoStaticStr, VariantArray};
+
+use crate::{
+    Hopline, Result,
+    clock::{HOUR, MINUTE},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, EnumMessage, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Job {
+    /// Purge expired links
+    PurgeLinks,
+    /// Merge past days' rollups
+    MergeRollups,
+    /// Delete old clicks
+    DeleteClicks,
+    /// Delete old salts and visitor hashes
+    DeleteSalts,
+    /// Delete ended sessions and one-time links
+    DeleteSessions,
+    /// Delete old idempotency records
+    DeleteReceipts,
+    /// Trim the change feed
+    TrimFeed,
+}
+
+impl Job {
+    pub fn title(self) -> &'static str {
+        self.get_documentation().unwrap_or_default()
+    }
+
+    /// Milliseconds from the end of one run to the next.
+    pub fn pause(self) -> i64 {
+        match self {
+            Self::PurgeLinks | Self::MergeRollups | Self::DeleteSalts => 10 * MINUTE,
+            _ => HOUR,
+        }
+    }
+
+    /// Returns how many things it dealt with.
+    pub(super) async fn run(self, hopline: &Hopline) -> Result<u64> {
+        match self {
+            Self::PurgeLinks => hopline.purge_expired_links().await,
+            Self::MergeRollups => hopline.close_past_days().await,
+            Self::DeleteClicks => hopline.forget_old_clicks().await,
+            Self::DeleteSalts => hopline.forget_salts_and_visitors().await,
+            Self::DeleteSessions => hopline.forget_lapsed_access().await,
+            Self::DeleteReceipts => hopline.forget_receipts().await,
+            Self::TrimFeed => hopline.prune_feed().await,
+        }
+    }
+}
+
+impl Hopline {
+    /// Runs every job now, whether or not it is due.
+    pub async fn tidy(&self) -> Result<()> {
+        self.renew_salts().await?;
+        for job in Job::VARIANTS {
+            job.run(self).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,15 @@
+//! Running an instance: scheduled jobs, what its processes say of themselves, metrics and backups.
+
+mod backup;
+mod jobs;
+mod metrics;
+mod processes;
+mod restore;
+mod schedule;
+mod schema;
+
+pub use jobs::Job;
+pub(crate) use metrics::Metrics;
+pub use processes::{Backlog, ProcessStatus, Readiness, Role};
+pub use schedule::JobStatus;
+pub use {backup::is_backup, schema::Contents};
