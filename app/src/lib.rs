@@ -8,6 +8,8 @@
 
 #[cfg(feature = "ssr")]
 mod accounts;
+#[cfg(feature = "ssr")]
+mod campaigns;
 mod failure;
 mod home;
 mod links;
@@ -19,4 +21,4 @@ mod ui;
 mod web;
 
 #[cfg(feature = "ssr")]
-pub use web::{Assets, paths, router};
+pub use web::{Assets, download, paths, router};

@@ -3,9 +3,9 @@
 use std::{sync::Arc, time::Instant};
 
 use anyhow::Result;
-use clap::Parser;
+
 use hopline_service::{
-    Clock, DAY, Hopline, Settings,
+    DAY, Hopline,
     clicks::Traffic,
     db::{Query, Sql},
 };
@@ -35,12 +35,6 @@ const VIEWS: [(&str, bool, bool, &str); 4] = [
     ("workspace, two filters", false, true, "10× or more"),
     ("busiest link, two filters", true, true, "10× or more"),
 ];
-
-#[derive(Parser)]
-struct Flags {
-    #[command(flatten)]
-    settings: Settings,
-}
 
 struct Loaded {
     runtime: Runtime,
@@ -82,9 +76,7 @@ impl Loaded {
         let subject = Subject::start(options, stores, &[]);
         let codes = subject.add_links(0..links, |n| json!({"long_url": format!("https://example.com/{n}")}))?;
         subject.api.get("/api/v1/urls?search=warm").expect(200);
-        let (runtime, flags) =
-            (Runtime::new()?, Flags::parse_from(["bench".to_owned()].into_iter().chain(subject.instance.flags())));
-        let hopline = runtime.block_on(Hopline::open(flags.settings, Clock::default()))?;
+        let (runtime, hopline) = subject.open()?;
         // Popularity has nothing to do with age.
         let id_of_rank = |rank: usize| (rank * 7919 + 500) % links + 1;
         let traffic = Traffic::new((0..links).map(|rank| id_of_rank(rank) as i64).collect());

@@ -22,13 +22,13 @@ pub fn measure(options: &Options, stores: &Stores) -> Result<Vec<Figure>> {
         rates.push(creates.rate());
         drop(subject);
 
-        let (subject, start) = (Subject::start(options, stores, &[]), Instant::now());
+        let (subject, start) = (Subject::start(options, stores, &["--rate-limits=on"]), Instant::now());
         subject.api.send("POST", "/api/v1/urls/bulk", &bulk).expect(200);
         bulk_seconds.push(start.elapsed().as_secs_f64());
     }
     let single = format!("{:.3}× ({:.0}/s)", median(ratios), median(rates));
     Ok(vec![
         Figure::new("Single creates, 16 connections (× nginx)", single, "0.1× or more"),
-        Figure::new("50,000 links in one bulk call", format!("{:.2} s", median(bulk_seconds)), ""),
+        Figure::new("50,000 links in one bulk call", format!("{:.2} s", median(bulk_seconds)), "0.21 s or less"),
     ])
 }

@@ -1,6 +1,7 @@
 //! Prints the table in `docs/performance.md`, which also gives the method.
 
 mod analytics;
+mod campaigns;
 mod creates;
 mod listing;
 mod load;
@@ -43,6 +44,7 @@ enum Part {
     Creates,
     Listing,
     Analytics,
+    Campaigns,
     Soak,
 }
 
@@ -64,6 +66,7 @@ fn main() -> Result<()> {
                 Part::Redirects => redirects::measure(&options, &stores),
                 Part::Listing => listing::measure(&options, &stores),
                 Part::Analytics => analytics::measure(&options, &stores),
+                Part::Campaigns => campaigns::measure(&options, &stores),
                 Part::Soak => soak::measure(&options, &stores),
                 Part::Creates => creates::measure(&options, &stores),
             }

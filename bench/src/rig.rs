@@ -1,10 +1,13 @@
 //! The servers under test, all on one core.
 
-use std::{fs, path::PathBuf};
+use std::{fs, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result};
+use clap::Parser;
+use hopline_service::{Clock, Hopline, Settings};
 use hopline_testkit::{Client, Instance, Nginx, Node, Postgres, Redis, Stack, eventually};
 use serde_json::{Value, json};
+use tokio::runtime::Runtime;
 
 use crate::Options;
 
@@ -48,6 +51,19 @@ impl Subject {
             }
         }
         Ok(codes)
+    }
+
+    /// The same instance in this process, to give it past clicks.
+    pub fn open(&self) -> Result<(Runtime, Arc<Hopline>)> {
+        #[derive(Parser)]
+        struct Flags {
+            #[command(flatten)]
+            settings: Settings,
+        }
+        let (runtime, flags) =
+            (Runtime::new()?, Flags::parse_from(["bench".to_owned()].into_iter().chain(self.instance.flags())));
+        let hopline = runtime.block_on(Hopline::open(flags.settings, Clock::default()))?;
+        Ok((runtime, hopline))
     }
 
     /// Writes codes to a file for wrk.

@@ -2,12 +2,14 @@
 
 pub mod accounts;
 pub mod agent;
+pub mod campaigns;
 pub mod format;
 pub mod links;
 pub mod network;
 pub mod problem;
 pub mod stats;
 pub mod text;
+pub mod webhooks;
 
 pub use problem::{Allowance, Problem, ProblemCode};
 

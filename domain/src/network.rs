@@ -6,16 +6,44 @@ use std::net::IpAddr;
 pub fn is_private(address: IpAddr) -> bool {
     match address.to_canonical() {
         IpAddr::V4(v4) => {
-            let [first, second, ..] = v4.octets();
-            let is_carrier_shared = first == 100 && (64..128).contains(&second);
-            v4.is_private() || v4.is_loopback() || v4.is_link_local() || is_carrier_shared || first == 0 || first >= 224
+            // Carriers' shared range, protocol assignments, benchmarking, and multicast with all above it.
+            let is_special =
+                matches!(v4.octets(), [0 | 224.., ..] | [100, 64..128, ..] | [192, 0, 0, _] | [198, 18 | 19, ..]);
+            v4.is_private() || v4.is_loopback() || v4.is_link_local() || is_special
         }
-        IpAddr::V6(v6) => {
-            v6.is_loopback()
-                || v6.is_unspecified()
-                || v6.is_unique_local()
-                || v6.is_unicast_link_local()
-                || v6.is_multicast()
+        IpAddr::V6(v6) => match (v6.segments(), v6.octets()) {
+            // NAT64 and 6to4 lead to the IPv4 address inside them.
+            ([0x64, 0xff9b, 0, 0, 0, 0, ..], [.., a, b, c, d]) | ([0x2002, ..], [_, _, a, b, c, d, ..]) => {
+                is_private([a, b, c, d].into())
+            }
+            // Only 2000::/3 is given out for the internet. Teredo hides its address.
+            ([first, second, ..], _) => first >> 13 != 1 || [first, second] == [0x2001, 0],
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_inner_address_stays_private_in_every_wrapping() {
+        let is_private = |address: &str| super::is_private(address.parse().unwrap());
+        for address in [
+            "0.0.0.0",
+            "100.64.0.1",
+            "198.19.0.1",
+            "::",
+            "::1",
+            "::10.0.0.1",
+            "::ffff:10.0.0.1",
+            "64:ff9b::a00:1",
+            "2002:a00:1::",
+            "fd00::1",
+            "fe80::1",
+        ] {
+            assert!(is_private(address), "{address}");
+        }
+        for address in ["203.0.113.9", "100.128.0.1", "2001:db8::1", "64:ff9b::cb00:7109"] {
+            assert!(!is_private(address), "{address}");
         }
     }
 }

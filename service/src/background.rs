@@ -7,6 +7,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{Hopline, Result, StartError, clicks, operations::Role};
 
 const FEED_INTERVAL: Duration = Duration::from_millis(200);
+const WEBHOOK_INTERVAL: Duration = Duration::from_millis(500);
 const CHORE_INTERVAL: Duration = Duration::from_secs(1);
 const REPORT_INTERVAL: Duration = Duration::from_secs(10);
 const SALT_INTERVAL: Duration = Duration::from_secs(60);
@@ -44,6 +45,7 @@ impl Hopline {
             background.repeat("index links for search", CHORE_INTERVAL, |hopline| {
                 off_thread(async move { hopline.db.unless_down(hopline.index_while_quiet()).await? })
             });
+            background.repeat("send webhooks", WEBHOOK_INTERVAL, Hopline::dispatch_webhooks);
             background.repeat("remove deleted data", CHORE_INTERVAL, Hopline::sweep);
         }
         background.repeat("reach the database", FEED_INTERVAL, async |hopline| hopline.db.look_out().await);
@@ -64,6 +66,7 @@ impl Hopline {
     pub(crate) async fn sweep(self: Arc<Self>) -> Result<()> {
         off_thread(async move {
             self.db.unless_down(self.sweep_workspaces()).await??;
+            self.db.unless_down(self.sweep_campaigns()).await??;
             self.db.unless_down(self.sweep_clicks()).await?
         })
         .await

@@ -5,31 +5,39 @@
 
 use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Error, Hopline, Result,
     clock::HOUR,
     db::{Database, Sql, Transaction, sql},
-    redirects::{FamilyKey, SHARED_ENTRY_LIFETIME},
+    redirects::{FamilyKey, Group, SHARED_ENTRY_LIFETIME},
 };
 
 /// Longer than a Redis entry lives, so that a new node can judge every entry it finds.
 const KEPT_FOR: i64 = 2 * SHARED_ENTRY_LIFETIME;
 const PAGE: i64 = 5_000;
 
+/// Further than a lost stretch of history could have gone, in positions and in link ids.
+const LEAP: i64 = 100_000_000;
+
+/// A position, and the time in its row if there is one. Another time there means another history.
+type Mark = (i64, Option<i64>);
+
 pub(crate) struct Feed {
     /// Every change up to here has been applied to this process's caches.
-    followed: AtomicI64,
+    followed: Mutex<Mark>,
     /// Every change up to here is committed, so a read that starts now sees it.
     committed: AtomicI64,
 }
 
 /// The cached copies that a change makes wrong.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub(crate) struct Outdated {
     pub families: Vec<FamilyKey>,
+    pub groups: Vec<Group>,
     pub all_links: bool,
     /// Keys, memberships or a workspace's settings.
     pub access: bool,
@@ -40,6 +48,8 @@ pub(crate) struct Change {
     pub db: Transaction,
     pub position: i64,
     pub has_new_codes: bool,
+    /// Whether any workspace has one. It spares most instances a query.
+    pub has_webhooks: bool,
     pub outdated: Outdated,
     /// The link ids set aside for this change.
     pub link_ids: std::ops::RangeInclusive<i64>,
@@ -47,8 +57,9 @@ pub(crate) struct Change {
 
 impl Feed {
     pub async fn at_head(db: &Database) -> Result<Self> {
-        let head: i64 = db.read().one(sql!("SELECT position FROM feed_head")).await?;
-        Ok(Self { followed: head.into(), committed: head.into() })
+        let head: Mark =
+            db.read().one(sql!("SELECT position, at FROM feed_head LEFT JOIN feed USING (position)")).await?;
+        Ok(Self { followed: head.into(), committed: head.0.into() })
     }
 
     /// Take this before a read whose result is to be cached.
@@ -59,12 +70,17 @@ impl Feed {
 
 impl Hopline {
     pub(crate) async fn begin_change(&self, new_links: usize) -> Result<Change> {
-        let db = self.db.begin().await?;
+        let (known, db) = (self.feed.position(), self.db.begin().await?);
         let advance = "UPDATE feed_head SET position = position + 1, last_link_id = last_link_id + $1
-            RETURNING position, last_link_id";
-        let (position, last): (i64, i64) = db.one(sql!(advance, new_links as i64)).await?;
+            RETURNING position, last_link_id, EXISTS (SELECT 1 FROM webhooks)";
+        let (position, last, has_webhooks): (i64, i64, bool) = db.one(sql!(advance, new_links as i64)).await?;
         let link_ids = last - new_links as i64 + 1..=last;
-        Ok(Change { db, position, has_new_codes: false, outdated: Outdated::default(), link_ids })
+        let mut change =
+            Change { db, position, has_new_codes: false, has_webhooks, outdated: Outdated::default(), link_ids };
+        if position <= known {
+            change.leap_past(known).await?;
+        }
+        Ok(change)
     }
 
     /// For a change to who may do what. It makes every node read its keys again.
@@ -89,18 +105,29 @@ impl Hopline {
 
     pub(crate) async fn follow_feed(&self) -> Result<()> {
         loop {
-            let followed = self.feed.followed.load(SeqCst);
-            let next =
-                "SELECT position, has_new_codes, outdated FROM feed WHERE position > $1 ORDER BY position LIMIT $2";
-            let changes: Vec<(i64, bool, Option<String>)> =
-                self.db.unless_down(self.db.read().all(sql!(next, followed, PAGE))).await??;
-            if let Some(&(first, ..)) = changes.first().filter(|(first, ..)| *first > followed + 1) {
-                // This node was away for longer than the feed is kept.
-                self.apply(first, true, &Outdated::everything());
+            let (followed, stamp) = *self.feed.followed.lock();
+            let next = "SELECT position, at, has_new_codes, outdated FROM feed WHERE position >= $1 ORDER BY position LIMIT $2";
+            let changes: Vec<(i64, i64, bool, Option<String>)> =
+                self.db.promptly(self.db.read().all(sql!(next, followed, PAGE))).await?;
+            let has_leapt = changes.last().is_some_and(|(last, ..)| *last >= followed + LEAP);
+            if stamp.is_some()
+                && !has_leapt
+                && changes.first().is_none_or(|(position, at, ..)| (*position, Some(*at)) != (followed, stamp))
+            {
+                let mut change = self.db.promptly(self.begin_change(0)).await?;
+                if !change.outdated.all_links {
+                    change.leap_past(self.feed.position()).await?;
+                }
+                self.commit(change).await?;
             }
-            for (position, has_new_codes, json) in &changes {
-                self.apply(*position, *has_new_codes, &Outdated::read(json.as_deref()));
-                self.feed.followed.store(*position, SeqCst);
+            let mut previous = followed;
+            for (position, at, has_new_codes, json) in changes.iter().filter(|(position, ..)| *position > followed) {
+                // After a gap, anything may have changed.
+                match std::mem::replace(&mut previous, *position) + 1 == *position {
+                    true => self.apply(*position, *has_new_codes, &Outdated::read(json.as_deref())),
+                    false => self.apply(*position, true, &Outdated::everything()),
+                }
+                *self.feed.followed.lock() = (*position, Some(*at));
             }
             if (changes.len() as i64) < PAGE {
                 return Ok(());
@@ -141,9 +168,24 @@ impl Hopline {
     }
 }
 
+impl Change {
+    /// The database has gone back in time, as after a failover to a standby that lagged. Caches and journals still
+    /// hold positions and link ids from the lost stretch, so none of those may be given out again.
+    async fn leap_past(&mut self, known: i64) -> Result<()> {
+        tracing::warn!("the database has lost its latest changes, so every cached link is read again");
+        self.position = self.position.max(known) + LEAP;
+        self.db
+            .run(sql!("UPDATE feed_head SET position = $1, last_link_id = last_link_id + $2", self.position, LEAP))
+            .await?;
+        self.link_ids = self.link_ids.start() + LEAP..=self.link_ids.end() + LEAP;
+        (self.outdated, self.has_new_codes) = (Outdated::everything(), true);
+        Ok(())
+    }
+}
+
 impl Outdated {
     pub fn everything() -> Self {
-        Self { families: Vec::new(), all_links: true, access: true }
+        Self { all_links: true, access: true, ..Self::default() }
     }
 
     /// A change that this version cannot read might have outdated anything.

@@ -11,17 +11,20 @@ use crate::{
     Clock, Result, Settings, StartError,
     accounts::{KeyCache, Mailer},
     clicks::Recorder,
-    db::{Database, Sql, sql},
+    db::{Database, Opening, Sql, sql},
     feed::Feed,
     limits::Limiter,
     links::CreateQueue,
     operations::Metrics,
+    outbound::GuardedClient,
     overload::Overload,
     redirects::Directory,
     redis_store::{Locator, Redis},
     secret,
     stats::LiveReports,
 };
+
+const FILE: &str = "hopline.db";
 
 /// One process's view of an instance: its stores, its caches and, as methods, every use case.
 pub struct Hopline {
@@ -42,6 +45,7 @@ pub struct Hopline {
     pub(crate) sweeping: tokio::sync::Mutex<()>,
     /// Only a serving process has a journal.
     pub(crate) recorder: OnceLock<Arc<Recorder>>,
+    pub(crate) outbound: GuardedClient,
     pub(crate) metrics: Metrics,
     pub(crate) overload: Overload,
     pub(crate) process_id: String,
@@ -53,12 +57,17 @@ pub struct Hopline {
 impl Hopline {
     /// Connects and migrates. Other processes may have the same data open.
     pub async fn open(settings: Settings, clock: Clock) -> Result<Arc<Self>, StartError> {
+        Self::open_with(settings, clock, Opening::Migrating).await
+    }
+
+    pub async fn open_with(settings: Settings, clock: Clock, opening: Opening) -> Result<Arc<Self>, StartError> {
         let site = settings.site()?;
         let redis = Locator::from_settings(&settings)?;
         let mailer = Mailer::from_settings(&settings)?;
         let mut db = match settings.database_url()? {
-            Some(url) => Database::open_url(&url).await?,
-            None => Database::open_file(&private_folder(&settings, "")?.join("hopline.db")).await?,
+            Some(url) => Database::open_url(&url, opening).await?,
+            None if opening == Opening::AsItIs => Database::open_file(&settings.data_dir.join(FILE), opening).await?,
+            None => Database::open_file(&private_folder(&settings, "")?.join(FILE), opening).await?,
         };
         if let Some(url) = settings.replica_url()? {
             db.add_replica(&url)?;
@@ -74,6 +83,7 @@ impl Hopline {
             live: LiveReports::default(),
             sweeping: Default::default(),
             recorder: OnceLock::new(),
+            outbound: GuardedClient::new(&settings.outbound_ranges),
             metrics: Metrics::default(),
             overload: Overload::default(),
             process_id: secret::token(),

@@ -1,10 +1,92 @@
 //! Requests that Hopline itself makes.
 
-use reqwest::{ClientBuilder, redirect::Policy};
+use std::{
+    net::IpAddr,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use hopline_domain::network::is_private;
+use ipnet::IpNet;
+use reqwest::{
+    Client, ClientBuilder, Method, RequestBuilder,
+    dns::{Addrs, Name, Resolve, Resolving},
+    redirect::Policy,
+};
+use url::{Host, Url};
+
+const DEADLINE: Duration = Duration::from_secs(15);
+const REFUSAL: &str = "the address is private, and not in HOPLINE_OUTBOUND_RANGES";
 
 /// Follows no redirect, and takes no proxy from the environment.
 pub fn client_builder() -> ClientBuilder {
     #[expect(deprecated, reason = "the stores use ring too, and a second provider would double the TLS code")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     ClientBuilder::new().no_proxy().redirect(Policy::none()).user_agent(concat!("Hopline/", env!("CARGO_PKG_VERSION")))
+}
+
+/// The one client for addresses that users supply. It reaches private ones only where the operator allows.
+pub(crate) struct GuardedClient {
+    guard: Guard,
+    client: OnceLock<Result<Client, String>>,
+}
+
+#[derive(Clone)]
+struct Guard(Arc<[IpNet]>);
+
+impl Guard {
+    fn admits(&self, address: IpAddr) -> bool {
+        !is_private(address) || self.0.iter().any(|range| range.contains(&address.to_canonical()))
+    }
+}
+
+/// The connection is made to the very addresses that were checked, so a name cannot change in between.
+impl Resolve for Guard {
+    fn resolve(&self, name: Name) -> Resolving {
+        let guard = self.clone();
+        Box::pin(async move {
+            let found: Vec<_> =
+                tokio::net::lookup_host((name.as_str(), 0)).await?.filter(|found| guard.admits(found.ip())).collect();
+            if found.is_empty() { Err(REFUSAL.into()) } else { Ok(Box::new(found.into_iter()) as Addrs) }
+        })
+    }
+}
+
+impl GuardedClient {
+    pub fn new(admitted: &[IpNet]) -> Self {
+        Self { guard: Guard(admitted.into()), client: OnceLock::new() }
+    }
+
+    /// What can be told without looking the name up.
+    pub fn check(&self, url: &Url) -> Result<(), &'static str> {
+        match url.host() {
+            _ if !matches!(url.scheme(), "http" | "https") => Err("the address must start with https:// or http://"),
+            Some(Host::Ipv4(address)) if !self.guard.admits(address.into()) => Err(REFUSAL),
+            Some(Host::Ipv6(address)) if !self.guard.admits(address.into()) => Err(REFUSAL),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn request(&self, method: Method, url: &str) -> Result<RequestBuilder, String> {
+        let url = Url::parse(url).map_err(|cause| cause.to_string())?;
+        self.check(&url)?;
+        let build = || {
+            client_builder()
+                .dns_resolver(self.guard.clone())
+                .timeout(DEADLINE)
+                .build()
+                .map_err(|cause| describe(&cause))
+        };
+        Ok(self.client.get_or_init(build).clone()?.request(method, url))
+    }
+}
+
+/// The innermost cause, which names no URL and so no secret in one.
+pub(crate) fn describe(error: &reqwest::Error) -> String {
+    let causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
+    if error.is_timeout() {
+        "no answer in time".to_owned()
+    } else {
+        causes.last().map_or("the request failed".to_owned(), ToString::to_string)
+    }
 }

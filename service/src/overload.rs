@@ -44,8 +44,7 @@ impl Hopline {
     fn admit<'a>(&self, places: &'a Semaphore) -> Result<SemaphorePermit<'a>, Problem> {
         places.try_acquire().ok().filter(|_| !self.overload.is_on.load(Relaxed)).ok_or_else(|| {
             self.metrics.shed.inc();
-            let problem = ProblemCode::Unavailable.because("Hopline is too busy for this. Try again in a moment.");
-            Problem { retry_after: Some(2), ..problem }
+            too_busy()
         })
     }
 
@@ -59,5 +58,12 @@ impl Hopline {
             late_ticks = if is_late { LATE_TICKS.min(late_ticks + 1) } else { 0 };
             self.overload.is_on.store(late_ticks == LATE_TICKS, Relaxed);
         }
+    }
+}
+
+pub(crate) fn too_busy() -> Problem {
+    Problem {
+        retry_after: Some(2),
+        ..ProblemCode::Unavailable.because("Hopline is too busy for this. Try again in a moment.")
     }
 }

@@ -87,6 +87,10 @@ pub struct Settings {
     )]
     pub trusted_proxies: Vec<IpNet>,
 
+    /// Private addresses or CIDR ranges, comma-separated, that webhooks may reach. Without it, only public ones.
+    #[arg(long, env = "HOPLINE_OUTBOUND_RANGES", value_parser = parse_range, value_delimiter = ',', value_name = "RANGES")]
+    pub outbound_ranges: Vec<IpNet>,
+
     /// Whether anyone may shorten links without an account.
     #[arg(
         long,

@@ -5,6 +5,7 @@
 
 mod certificates;
 mod client;
+mod endpoint;
 mod nginx;
 mod node;
 mod postgres;
@@ -19,6 +20,7 @@ pub use node::{Instance, Node};
 pub use process::{Process, command, free_port};
 pub use {
     certificates::Certificates,
+    endpoint::{Endpoint, Received},
     nginx::Nginx,
     postgres::{Postgres, psql},
     redis::Redis,

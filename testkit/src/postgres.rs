@@ -46,6 +46,13 @@ impl Postgres {
         postgres
     }
 
+    /// A standby that was stopped becomes the primary, at the old one's port.
+    pub fn take_over(&mut self, port: u16) {
+        fs::remove_file(self.folder.path().join("standby.signal")).unwrap();
+        self.port = port;
+        self.resume();
+    }
+
     /// From now on it refuses a client without TLS.
     pub fn require_tls(&mut self, certificates: &Certificates) {
         self.stop();

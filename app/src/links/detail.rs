@@ -61,6 +61,7 @@ fn Heading(link: Link) -> impl IntoView {
                 {link.label()}
                 <a class="icon-button" href=link.short_url.clone() target="_blank" rel="noreferrer" aria-label="Open the short link">{icons::OPEN.view()}</a>
                 {is_expired.then(|| view! { <b class="chip bad">"Expired"</b> })}
+                {link.paused.then(|| view! { <b class="chip bad">"Paused"</b> })}
                 {link.archived.then(|| view! { <b class="chip">"Archived"</b> })}
             </h1>
             <div class="buttons">

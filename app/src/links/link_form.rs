@@ -4,10 +4,11 @@ use hopline_domain::{
     Problem,
     links::{Link, LinkPatch, NewLink, utm},
 };
-use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
+use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
 use super::actions::split_tags;
+use crate::ui::{local_time, parse_local_time};
 
 /// Each field's name in the form, its key in the destination, its label and an example.
 pub const UTM: [[&str; 4]; 5] = [
@@ -65,9 +66,7 @@ impl LinkForm {
             custom_alias: short_code,
             aliases: aliases.join(" "),
             tags: tags.join(", "),
-            expires_at: expires_at
-                .map(|time| zone.to_datetime(time).strftime("%Y-%m-%dT%H:%M").to_string())
-                .unwrap_or_default(),
+            expires_at: expires_at.map(|time| local_time(time, zone)).unwrap_or_default(),
             campaign: campaign.unwrap_or_default(),
             reference: reference.unwrap_or_default(),
             forward_query,
@@ -123,8 +122,6 @@ impl LinkForm {
     }
 
     fn expiry(&self, zone: &TimeZone) -> Result<Option<Timestamp>, Problem> {
-        let parse = || zone.to_timestamp(self.expires_at.parse::<DateTime>().ok()?).ok();
-        let invalid = || Problem::invalid("expires_at", "Enter a date and a time, such as 2030-01-31T18:00.");
-        (!self.expires_at.is_empty()).then(|| parse().ok_or_else(invalid)).transpose()
+        parse_local_time("expires_at", &self.expires_at, zone)
     }
 }

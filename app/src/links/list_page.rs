@@ -28,6 +28,7 @@ pub async fn list_page(caller: Caller) -> PageResult {
         .flat_map(|submission| submission.all_typed("codes[]"))
         .collect();
     let workspace_id = caller.actor.member()?.workspace_id;
+    let has_campaigns = query == LinkQuery::default() && caller.hopline.has_campaign_links(&caller.actor).await?;
     let may_create = caller.actor.may(Permission::CreateLinks);
     caller.page("Links", || {
         view! {
@@ -37,6 +38,9 @@ pub async fn list_page(caller: Caller) -> PageResult {
                     <a class="button primary" href="/app/new">{icons::PLUS.view()} "New link"</a>
                 })}
             </div>
+            {has_campaigns.then(|| view! {
+                <p class="note notice">"Recipients' links are under " <a href="/app/campaigns">"Campaigns"</a> ", and a search finds them too."</p>
+            })}
             <LinkList query found tags actions selected workspace_id />
         }
     })

@@ -7,6 +7,7 @@ mod keys;
 mod members;
 mod shared;
 mod tags;
+mod webhooks;
 mod workspace;
 
 pub use account::account_page;
@@ -18,10 +19,11 @@ use leptos::prelude::*;
 pub use members::members_page;
 pub use shared::shared_page;
 pub use tags::tags_page;
+pub use webhooks::{webhook_page, webhooks_page};
 pub use workspace::{SwitchWorkspace, new_workspace_page, workspace_page};
 
 use crate::{
-    ui::{options, tab},
+    ui::{Entry, Section, options, tab},
     web::{Caller, PageResult},
 };
 
@@ -34,6 +36,7 @@ impl Caller {
             ("Tags", "/app/settings/tags", in_workspace),
             ("Shared pages", "/app/settings/shared", self.actor.may(Permission::EditLinks)),
             ("API keys", "/app/settings/keys", in_workspace),
+            ("Webhooks", "/app/settings/webhooks", self.actor.may(Permission::ManageWorkspace)),
             ("Account", "/app/settings/account", true),
             ("Admin", "/app/settings/admin", self.actor.admin().is_ok()),
             ("Jobs", "/app/settings/jobs", self.actor.admin().is_ok()),
@@ -49,20 +52,4 @@ impl Caller {
             }
         })
     }
-}
-
-#[component]
-fn Section(title: &'static str, #[prop(into)] lead: String, children: Children) -> impl IntoView {
-    view! {
-        <section class="card section">
-            <header><h2>{title}</h2> <p class="note">{lead}</p></header>
-            {children()}
-        </section>
-    }
-}
-
-/// One line of a list of things that can be changed or ended.
-#[component]
-fn Entry(name: String, detail: String, children: Children) -> impl IntoView {
-    view! { <li><div><b>{name}</b> <p class="note">{detail}</p></div> {children()}</li> }
 }

@@ -11,6 +11,8 @@ pub struct Board {
     pub problem: Option<String>,
     /// The next step, when there are no clicks to show.
     pub hint: Option<String>,
+    /// A campaign's figures over all time, each with its label.
+    pub response: Vec<(String, String)>,
     pub headlines: Vec<Headline>,
     pub points: Vec<Point>,
     /// What the chart and the cards count, such as `People`.

@@ -2,6 +2,8 @@
 
 use hopline_domain::{
     Problem, ProblemCode,
+    campaigns::Response,
+    format::{grouped, span},
     stats::{self, Bucket, Interval, Ranked, SingleClick, Totals, country_flag, country_name},
 };
 use hopline_service::{
@@ -25,6 +27,7 @@ pub(super) struct Viewing {
     pub reader: Reader,
     pub params: Params,
     pub now: ZonedDateTime,
+    pub is_campaigns_page: bool,
 }
 
 impl Viewing {
@@ -38,7 +41,13 @@ impl Viewing {
             }
             None => Reader::Actor(caller.actor.clone()),
         };
-        Ok(Self { now: caller.hopline.clock.timestamp().to_zoned_datetime(caller.zone()), caller, reader, params })
+        Ok(Self {
+            now: caller.hopline.clock.timestamp().to_zoned_datetime(caller.zone()),
+            caller,
+            reader,
+            params,
+            is_campaigns_page: false,
+        })
     }
 
     /// `None` if the board of version `seen` is still current.
@@ -75,10 +84,14 @@ impl Viewing {
 
     pub fn title(&self) -> String {
         let link = self.params.link.as_ref().map(|code| format!("{}/{code}", self.caller.hopline.site.authority()));
-        self.share().map(|share| share.title.clone()).or(link).unwrap_or_else(|| "Analytics".to_owned())
+        self.share()
+            .map(|share| share.title.clone())
+            .or(link)
+            .or(self.params.campaign.clone().filter(|_| self.is_campaigns_page))
+            .unwrap_or_else(|| "Analytics".to_owned())
     }
 
-    fn figures(&self, Overview { stats, before, latest }: &Overview, question: &Question) -> Board {
+    fn figures(&self, Overview { stats, before, response, latest }: &Overview, question: &Question) -> Board {
         let headline = |label: &str, figure: fn(&Totals) -> i64| Headline {
             label: label.to_owned(),
             value: figure(&stats.totals),
@@ -102,6 +115,7 @@ impl Viewing {
         };
         Board {
             hint: hint.map(str::to_owned),
+            response: response.as_ref().map(recipients).unwrap_or_default(),
             headlines: vec![
                 headline("People's clicks", |totals| totals.human_clicks),
                 headline("Unique clicks", |totals| totals.unique_clicks),
@@ -110,7 +124,11 @@ impl Viewing {
             ],
             points: stats.series.iter().map(|bucket| point(bucket, stats.interval)).collect(),
             counted: whose(self.params.bots.unwrap_or_default()).to_owned(),
-            cards: breakdowns.into_iter().skip(is_of_one_link.into()).map(|breakdown| self.card(breakdown)).collect(),
+            cards: breakdowns
+                .into_iter()
+                .skip((is_of_one_link || response.as_ref().is_some_and(Response::is_blast)).into())
+                .map(|breakdown| self.card(breakdown))
+                .collect(),
             heat_map: stats.heat_map,
             latest: latest.iter().map(|click| self.event(click)).collect(),
             ..Board::default()
@@ -164,4 +182,14 @@ fn point(Bucket { start, clicks }: &Bucket, interval: Interval) -> Point {
         Interval::Month => ("%B %Y", "%b %Y"),
     };
     Point { label: start.strftime(label).to_string(), tick: start.strftime(tick).to_string(), clicks: *clicks }
+}
+
+fn recipients(&Response { links, links_clicked, seconds_to_first_click }: &Response) -> Vec<(String, String)> {
+    let facts = [
+        ("Links", grouped(links)),
+        ("Clicked by a person", grouped(links_clicked)),
+        ("Click-through rate", format!("{:.1}%", links_clicked as f64 * 100.0 / links.max(1) as f64)),
+        ("Median time to first click", seconds_to_first_click.map_or("–".to_owned(), span)),
+    ];
+    facts.map(|(label, value)| (label.to_owned(), value)).into()
 }

@@ -49,7 +49,7 @@ impl Viewing {
     pub(super) fn controls(&self, question: &Question, interval: Option<Interval>, tags: Vec<String>) -> Controls {
         let params = &self.params;
         let pill = |(name, filter): (&str, Filter)| {
-            let value = filter(&mut params.clone()).take()?;
+            let value = filter(&mut params.clone()).take().filter(|_| name != "Campaign" || !self.is_campaigns_page)?;
             let value = country_name(&value).filter(|_| name == "Country").unwrap_or(&value);
             Some(choice(format!("{name}: {value}"), params.with(|params| *filter(params) = None), true))
         };

@@ -21,6 +21,7 @@ use crate::{
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Source {
     Workspace(i64),
+    Campaign(i64, String),
     /// The token of a shared page.
     Shared(String),
 }
@@ -103,6 +104,8 @@ pub fn Dashboard(source: Source, query: String, board: Board) -> impl IntoView {
     let (problem, hint) = (state.part(|board| board.problem.clone()), state.part(|board| board.hint.clone()));
     let titles = state.part(|board| Vec::from_iter(board.cards.iter().map(|card| card.title.clone())));
     let counted = state.part(|board| board.counted.clone());
+    let response = state.part(|board| board.response.clone());
+    let fact = |(label, value): (String, String)| view! { <div><dt>{label}</dt> <dd><b>{value}</b></dd></div> };
     let ranking = move |title: String| {
         let card =
             state.part(move |board| board.cards.iter().find(|card| card.title == title).cloned().unwrap_or_default());
@@ -121,6 +124,9 @@ pub fn Dashboard(source: Source, query: String, board: Board) -> impl IntoView {
             })}
             {move || hint.get().map(|hint| view! { <p class="banner">{hint}</p> })}
             <div class="figures" hidden=move || problem.with(Option::is_some)>
+                <section class="card overview" aria-label="Recipients" hidden=move || response.with(Vec::is_empty)>
+                    <dl class="headlines">{move || response.get().into_iter().map(fact).collect_view()}</dl>
+                </section>
                 <section class="card overview" aria-label="Clicks over time">
                     <dl class="headlines">{move || headlines.get().into_iter().map(headline).collect_view()}</dl>
                     <Chart points=state.part(|board| board.points.clone()) counted />

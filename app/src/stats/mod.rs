@@ -14,7 +14,7 @@ mod pages;
 mod params;
 
 #[cfg(feature = "ssr")]
-pub use pages::{analytics_page, clicks_csv, figures_csv, shared_page};
+pub use pages::{analytics_page, campaign_dashboard, clicks_csv, figures_csv, shared_page};
 
 /// The dashboard of one `link`, `tag` or `campaign`.
 pub fn analytics_path(kind: &str, name: &str) -> String {

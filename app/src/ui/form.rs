@@ -186,3 +186,17 @@ pub fn Fold(summary: &'static str, #[prop(optional)] open: bool, children: Child
         </details>
     }
 }
+
+/// Its page reads the file with `Caller::uploaded_file`.
+#[component]
+pub fn FileForm(label: &'static str, accept: &'static str, hint: String, problem: Option<String>) -> impl IntoView {
+    let caller = caller();
+    let name = caller.actor.member().map(|member| member.workspace_id).unwrap_or_default();
+    let input = view! { <input id="file" type="file" name=name accept=accept required aria-describedby="file-note" /> };
+    view! {
+        <form method="post" action=caller.uri.to_string() enctype="multipart/form-data" class="form">
+            {labelled("file".to_owned(), label, input.into_any(), problem, Some(hint))}
+            <div class="buttons"><button class="button primary">"Upload and preview"</button></div>
+        </form>
+    }
+}

@@ -46,6 +46,7 @@ fn Tabs() -> impl IntoView {
         view! {
             <nav class="tabs" aria-label="Main">
                 {tab("Links", "/app/links", &["/app/links", "/app/new", "/app/delete"])}
+                {tab("Campaigns", "/app/campaigns", &["/app/campaigns", "/app/sheets"])}
                 {tab("Analytics", "/app/analytics", &["/app/analytics"])}
                 {tab("Settings", "/app/settings/workspace", &["/app/settings"])}
             </nav>

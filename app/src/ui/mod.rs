@@ -9,7 +9,11 @@ mod frame;
 pub mod icons;
 mod inputs;
 
+#[cfg(feature = "ssr")]
+mod sections;
 mod shortcuts;
+#[cfg(feature = "ssr")]
+mod times;
 
 pub use copy::CopyButton;
 pub use inputs::{Confirm, choices, hidden, options};
@@ -19,4 +23,4 @@ pub use {
     shortcuts::{Shortcuts, ZONE_COOKIE},
 };
 #[cfg(feature = "ssr")]
-pub use {form::*, frame::*};
+pub use {form::*, frame::*, sections::*, times::*};

@@ -111,6 +111,15 @@ impl Caller {
         relative((at - self.hopline.clock.now()) / 1000)
     }
 
+    pub fn is_uploading(&self) -> bool {
+        self.header(header::CONTENT_TYPE).is_some_and(|kind| kind.starts_with("multipart/form-data"))
+    }
+
+    /// A time as a `datetime-local` input has it, in the viewer's zone.
+    pub fn local_time(&self, time: Option<jiff::Timestamp>) -> Option<String> {
+        time.map(|time| crate::ui::local_time(time, &self.zone()))
+    }
+
     pub fn header(&self, name: impl header::AsHeaderName) -> Option<&str> {
         self.headers.get(name).and_then(|value| value.to_str().ok())
     }

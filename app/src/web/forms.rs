@@ -144,7 +144,8 @@ pub(super) async fn call(caller: Caller, request: Request) -> PageResult {
 }
 
 pub(super) async fn submit(mut caller: Caller, request: Request, next: Next) -> PageResult {
-    if request.method() != Method::POST {
+    // A file is read by its page, as it arrives.
+    if request.method() != Method::POST || caller.is_uploading() {
         return Ok(next.run(request).await);
     }
     let (mut parts, body) = request.into_parts();

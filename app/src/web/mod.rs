@@ -5,9 +5,10 @@ mod cookies;
 mod forms;
 mod page;
 mod routes;
+mod upload;
 
 pub use caller::{Caller, caller};
 pub use cookies::GUEST_COOKIE;
 pub use forms::{Done, Notice, Submission, hidden_fields};
-pub use page::{Assets, PageResult};
+pub use page::{Assets, PageResult, download};
 pub use routes::{paths, router};

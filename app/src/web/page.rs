@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use axum::{
     Extension,
+    body::Body,
     http::{StatusCode, header},
     response::{Html, IntoResponse, Response},
 };
 use hopline_domain::{Problem, accounts::Permission};
+use hopline_service::Download;
 use hydration_context::SsrSharedContext;
 use leptos::{nonce::provide_nonce, prelude::*};
 
@@ -118,4 +120,13 @@ impl Caller {
         }
         .into_any()
     }
+}
+
+pub fn download(file: Download) -> Response {
+    let disposition = format!("attachment; filename=\"{}\"", file.name);
+    (
+        [(header::CONTENT_TYPE, file.media_type()), (header::CONTENT_DISPOSITION, &disposition)],
+        Body::from_stream(file.body),
+    )
+        .into_response()
 }

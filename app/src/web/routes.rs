@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use axum::{
     Extension, Router,
+    extract::DefaultBodyLimit,
     handler::Handler,
     middleware::{from_fn, from_fn_with_state},
     response::Redirect,
@@ -18,7 +19,10 @@ use tower_sessions::{
 };
 
 use super::{Assets, Caller, PageResult, caller, forms};
-use crate::{accounts, home, links, settings, stats};
+use crate::{accounts, campaigns, home, links, settings, stats};
+
+/// A little more than a file may be, so that the service is the one to refuse it, and says why.
+const MAX_UPLOAD_BYTES: usize = (hopline_domain::campaigns::MAX_FILE_MEGABYTES as usize + 8) << 20;
 
 fn pages() -> Vec<(&'static str, MethodRouter)> {
     vec![
@@ -36,6 +40,16 @@ fn pages() -> Vec<(&'static str, MethodRouter)> {
         ("/app/new", page(links::new_page)),
         ("/app/delete", page(links::delete_page)),
         ("/app/qr/{code}", get(links::qr_code)),
+        ("/app/campaigns", page(campaigns::list_page)),
+        ("/app/campaigns/{name}", page(campaigns::results_page)),
+        (
+            "/app/campaigns/{name}/recipients",
+            page(campaigns::recipients_page).layer(DefaultBodyLimit::max(MAX_UPLOAD_BYTES)),
+        ),
+        ("/app/campaigns/{name}/recipients.csv", get(campaigns::recipients_csv)),
+        ("/app/campaigns/{name}/settings", page(campaigns::settings_page)),
+        ("/app/sheets/{id}", page(campaigns::sheet_page)),
+        ("/app/sheets/{id}/download", get(campaigns::sheet_file)),
         ("/app/analytics", page(stats::analytics_page)),
         ("/app/analytics/figures.csv", get(stats::figures_csv)),
         ("/app/analytics/clicks.csv", get(stats::clicks_csv)),
@@ -45,6 +59,8 @@ fn pages() -> Vec<(&'static str, MethodRouter)> {
         ("/app/settings/members", page(settings::members_page)),
         ("/app/settings/tags", page(settings::tags_page)),
         ("/app/settings/keys", page(settings::keys_page)),
+        ("/app/settings/webhooks", page(settings::webhooks_page)),
+        ("/app/settings/webhooks/{id}", page(settings::webhook_page)),
         ("/app/settings/account", page(settings::account_page)),
         ("/app/settings/admin", page(settings::admin_page)),
         ("/app/settings/jobs", page(settings::jobs_page)),

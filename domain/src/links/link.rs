@@ -58,6 +58,9 @@ pub struct Link {
     pub forward_query: bool,
     /// An archived link leaves the list and keeps redirecting.
     pub archived: bool,
+    /// Its campaign is paused. Absent if not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub paused: bool,
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub created_at: Timestamp,
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]

@@ -20,8 +20,12 @@ pub fn read(url: &str, name: &str) -> Option<String> {
 
 /// An empty value removes the pair.
 pub fn set(url: &str, name: &str, value: &str) -> String {
+    set_escaped(url, name, &as_segment(value).to_string())
+}
+
+pub fn set_escaped(url: &str, name: &str, value: &str) -> String {
     let (base, query, fragment) = split(url);
-    let pair = (!value.is_empty()).then(|| format!("{name}={}", as_segment(value)));
+    let pair = (!value.is_empty()).then(|| format!("{name}={value}"));
     let kept: Vec<_> = pairs(query).filter(|pair| key(pair) != name).chain(pair.as_deref()).collect();
     format!("{base}{}{}{fragment}", if kept.is_empty() { "" } else { "?" }, kept.join("&"))
 }

@@ -56,13 +56,17 @@ LEFT JOIN referrers ON referrers.id = clicks.referrer_id;
 CREATE TABLE link_totals (
     link_id {key},
     workspace_id BIGINT NOT NULL,
-    clicks BIGINT NOT NULL
+    clicks BIGINT NOT NULL,
+    human_clicks BIGINT NOT NULL,
+    -- A person's.
+    first_click_at BIGINT
 );
 CREATE INDEX link_totals_by_clicks ON link_totals (workspace_id, clicks, link_id);
 
 -- Some of one workspace's clicks of one UTC day. service/src/rollups describes the packed columns.
 CREATE TABLE rollups (
     id {key},
+    -- A campaign has a copy of its own clicks, under the negative of its id.
     workspace_id BIGINT NOT NULL,
     day BIGINT NOT NULL,
     first_at BIGINT NOT NULL,

@@ -30,10 +30,19 @@ CREATE TABLE campaigns (
     id {id},
     workspace_id BIGINT NOT NULL REFERENCES workspaces ON DELETE CASCADE,
     name {name} NOT NULL,
-    -- When set, these stand for every link of the campaign, so that one row repoints or stops them all.
-    destination TEXT,
+    domain_id BIGINT NOT NULL DEFAULT 0,
+    -- JSON: the template and UTM values for links to come, and the placeholders whose values its links have kept.
+    recipe TEXT NOT NULL DEFAULT '{}',
+    -- A recipe that stands for every link written before that feed position, so that one row repoints them all.
+    repoint TEXT,
+    repointed_at BIGINT NOT NULL DEFAULT 0,
     expires_at BIGINT,
-    paused_at BIGINT,
+    -- As for a link. Cleared once its links are purged.
+    grace_from BIGINT,
+    is_paused BOOLEAN NOT NULL DEFAULT false,
+    links BIGINT NOT NULL DEFAULT 0,
+    -- False once a link has brought clicks in or taken them out. Its figures then come from the workspace's rollups.
+    has_own_rollups BOOLEAN NOT NULL DEFAULT true,
     UNIQUE (workspace_id, name)
 );
 
@@ -50,6 +59,10 @@ CREATE TABLE links (
     title TEXT,
     reference TEXT,
     campaign_id BIGINT,
+    -- The values that filled its campaign's template, form-encoded, to fill another with.
+    fields TEXT,
+    -- The feed position at which it was last written.
+    written_at BIGINT NOT NULL,
     forward_query BOOLEAN NOT NULL,
     -- Which list it is on: 0 the main one, 1 the archive, 2 only its campaign's, 3 none since it was purged.
     shelf BIGINT NOT NULL,
@@ -127,11 +140,16 @@ CREATE INDEX link_history_by_link ON link_history (link_id, id);
 -- Deleted links whose clicks are still to be removed.
 CREATE TABLE discarded_links (
     id {key},
-    workspace_id BIGINT NOT NULL
+    workspace_id BIGINT NOT NULL,
+    campaign_id BIGINT
 );
 
 -- Deleted workspaces whose links are still to be removed.
 CREATE TABLE discarded_workspaces (
     id {key},
     at BIGINT NOT NULL
+);
+
+CREATE TABLE discarded_campaigns (
+    id {key}
 );

@@ -1,5 +1,6 @@
 //! The REST API. Its OpenAPI document is generated from these routes.
 
+mod campaigns;
 mod create;
 mod docs;
 mod extract;
@@ -7,8 +8,10 @@ mod health;
 mod links;
 mod problem;
 mod shares;
+mod sheets;
 mod stats;
 mod tags;
+mod webhooks;
 mod workspace;
 
 use std::sync::Arc;
@@ -67,6 +70,18 @@ pub fn router(hopline: Arc<Hopline>) -> Router {
         .routes(routes!(links::qr_code))
         .routes(routes!(tags::list_tags))
         .routes(routes!(tags::rename_tag, tags::delete_tag))
+        .routes(routes!(campaigns::list_campaigns, campaigns::create_campaign))
+        .routes(routes!(campaigns::read_campaign, campaigns::edit_campaign, campaigns::delete_campaign))
+        .routes(routes!(campaigns::recipients))
+        .routes(routes!(sheets::list_sheets, sheets::upload_sheet))
+        .routes(routes!(sheets::read_sheet, sheets::delete_sheet))
+        .routes(routes!(sheets::start_sheet))
+        .routes(routes!(sheets::download_sheet))
+        .routes(routes!(webhooks::list_webhooks, webhooks::create_webhook))
+        .routes(routes!(webhooks::edit_webhook, webhooks::delete_webhook))
+        .routes(routes!(webhooks::test_webhook))
+        .routes(routes!(webhooks::list_deliveries))
+        .routes(routes!(webhooks::resend))
         .routes(routes!(workspace::read_workspace, workspace::edit_workspace))
         .routes(routes!(workspace::list_members))
         .routes(routes!(workspace::set_role, workspace::remove_member))

@@ -1,9 +1,8 @@
 use axum::{
     Json,
-    body::Body,
-    http::header,
     response::{IntoResponse, Response},
 };
+use hopline_app::download;
 use hopline_domain::stats::{ClickPage, Stats, StatsQuery};
 use hopline_service::{Actor, stats::Reader};
 use serde::Deserialize;
@@ -13,8 +12,6 @@ use super::{
     Answer, Shared,
     extract::{Caller, Params, Segment},
 };
-
-const CSV: [(header::HeaderName, &str); 1] = [(header::CONTENT_TYPE, "text/csv; charset=utf-8")];
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -149,14 +146,14 @@ pub async fn workspace_clicks(
 async fn stats(hopline: Shared, actor: Actor, query: StatsQuery, output: Output) -> Answer<Response> {
     let reader = Reader::Actor(actor);
     Ok(match output.format {
-        Some(Format::Csv) => (CSV, hopline.stats_csv(&reader, &query).await?).into_response(),
+        Some(Format::Csv) => download(hopline.stats_csv(&reader, &query).await?),
         _ => Json(hopline.stats(&reader, &query).await?).into_response(),
     })
 }
 
 async fn clicks(hopline: Shared, actor: Actor, query: StatsQuery, output: Output, paging: Paging) -> Answer<Response> {
     Ok(match output.format {
-        Some(Format::Csv) => (CSV, Body::from_stream(hopline.clicks_csv(&actor, &query).await?)).into_response(),
+        Some(Format::Csv) => download(hopline.clicks_csv(&actor, &query).await?),
         _ => Json(hopline.single_clicks(&actor, &query, paging.limit, paging.cursor.as_deref()).await?).into_response(),
     })
 }

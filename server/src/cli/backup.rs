@@ -10,6 +10,9 @@ use tempfile::NamedTempFile;
 
 pub async fn back_up(hopline: &Hopline, file: &Path) -> Result<()> {
     let contents = match file == Path::new("-") {
+        true if io::IsTerminal::is_terminal(&io::stdout()) => {
+            bail!("a backup is not text, so send it to a file or a pipe")
+        }
         true => hopline.back_up(&hopline.operator(), io::stdout()).await?,
         false => back_up_to_file(hopline, file).await?,
     };
@@ -25,7 +28,8 @@ async fn back_up_to_file(hopline: &Hopline, file: &Path) -> Result<Contents> {
     {
         bail!("{} exists and is not a backup, so it was left alone", file.display());
     }
-    let partial = NamedTempFile::new_in(file.parent().unwrap_or(Path::new(".")))
+    let prefix = format!("{}.partial-", file.file_name().unwrap_or_default().display());
+    let partial = NamedTempFile::with_prefix_in(prefix, file.parent().unwrap_or(Path::new(".")))
         .map_err(|cause| unwritable(cause.kind().into()))?;
     let contents = hopline.back_up(&hopline.operator(), partial.as_file()).await?;
     partial.as_file().sync_all().map_err(unwritable)?;

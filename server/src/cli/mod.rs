@@ -2,23 +2,27 @@
 
 mod accounts;
 mod backup;
+mod campaign;
 mod demo;
 mod health;
 mod reference;
 mod serve;
 mod shorten;
 
-use std::{error::Error as _, io::IsTerminal, path::PathBuf};
+use std::{error::Error as _, io::IsTerminal, path::PathBuf, process::ExitCode};
 
 use anyhow::{Result, anyhow};
 use clap::{
     CommandFactory, FromArgMatches, Parser, Subcommand,
     error::{ContextKind, ErrorKind},
 };
-use hopline_service::{Clock, Hopline, Settings, operations::Role, settings::LogFormat};
+use hopline_service::{Clock, Hopline, Settings, db::Opening, operations::Role, settings::LogFormat};
 pub use reference::settings_reference;
 use tracing::Level;
-use tracing_subscriber::{filter::Targets, prelude::*};
+use tracing_subscriber::{
+    filter::{LevelFilter, Targets},
+    prelude::*,
+};
 
 /// A self-hosted URL shortener that never loses a click.
 #[derive(Parser)]
@@ -44,6 +48,9 @@ enum Command {
     Demo,
     /// Make a short link, and print it.
     Shorten(shorten::Shorten),
+    /// Make a link for each row of a sheet.
+    #[command(subcommand)]
+    Campaign(campaign::CampaignCommand),
     /// Manage accounts.
     #[command(subcommand)]
     User(accounts::UserCommand),
@@ -64,25 +71,36 @@ enum Command {
     Health,
 }
 
-pub fn run() -> Result<()> {
+pub fn run() -> Result<ExitCode> {
     let Cli { command, settings } = parse()?;
     start_log(settings.log_format);
-    tokio::runtime::Runtime::new()?.block_on(async {
+    let outcome = tokio::runtime::Runtime::new()?.block_on(async {
         let open = || Hopline::open(settings.clone(), Clock::default());
         match command.unwrap_or(Command::Serve { no_workers: false }) {
             Command::Serve { no_workers } => {
                 serve::run(settings.clone(), if no_workers { Role::Node } else { Role::Both }).await
             }
             Command::Worker => serve::run(settings.clone(), Role::Worker).await,
-            Command::Backup { file } => backup::back_up(&*open().await?, &file).await,
+            Command::Backup { file } => {
+                backup::back_up(&*Hopline::open_with(settings.clone(), Clock::default(), Opening::AsItIs).await?, &file)
+                    .await
+            }
             Command::Restore { file } => backup::restore(&*open().await?, &file).await,
             Command::Health => health::check(&settings).await,
             Command::Demo => demo::run(settings.clone()).await,
             Command::Shorten(command) => command.run(&open().await?).await,
             Command::User(command) => command.run(&open().await?).await,
             Command::Key(command) => command.run(&open().await?).await,
+            Command::Campaign(command) => command.run(&open().await?).await,
         }
-    })
+    });
+    match outcome {
+        Err(cause) if settings.log_format == LogFormat::Json => {
+            tracing::error!("{cause}");
+            Ok(ExitCode::FAILURE)
+        }
+        other => other.map(|()| ExitCode::SUCCESS),
+    }
 }
 
 fn start_log(format: LogFormat) {
@@ -91,7 +109,10 @@ fn start_log(format: LogFormat) {
         LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).boxed(),
         LogFormat::Json => log.json().flatten_event(true).boxed(),
     };
-    let levels = Targets::new().with_target("hopline", Level::INFO).with_default(Level::ERROR);
+    let levels = Targets::new()
+        .with_target("hopline", Level::INFO)
+        .with_target("apalis", LevelFilter::OFF)
+        .with_default(Level::ERROR);
     tracing_subscriber::registry().with(log).with(levels).init();
 }
 

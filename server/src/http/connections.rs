@@ -51,7 +51,8 @@ impl Connections {
         protocol.timer(TokioTimer::new()).header_read_timeout(idle).max_buf_size(MAX_HEADER_BYTES);
         // Replies are small, and one plain write is cheaper than a vectored one.
         protocol.writev(false);
-        let room = raise_file_limit().saturating_sub(SPARE_FILES).clamp(SPARE_FILES, 1 << 20);
+        let files = raise_file_limit().min(1 << 20);
+        let room = files - SPARE_FILES.min(files / 2);
         Self { protocol, idle, open: GracefulShutdown::new(), room: Arc::new(Semaphore::new(room as usize)) }
     }
 

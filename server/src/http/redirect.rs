@@ -73,6 +73,10 @@ pub async fn answer(hopline: &Arc<Hopline>, peer: IpAddr, request: Request<Incom
         Ok(Followed::Deleted) => {
             page(StatusCode::GONE, notice!("This link was removed", "Ask whoever shared it for a new one."))
         }
+        Ok(Followed::Paused) => page(
+            StatusCode::SERVICE_UNAVAILABLE,
+            notice!("This link is paused", "Its sender has put it on hold. Try again later."),
+        ),
         Err(_) => unavailable(),
     }
 }

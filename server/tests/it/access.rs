@@ -38,6 +38,15 @@ const PAGES: &[(&str, Needs)] = &[
     ("/app/new", Create),
     ("/app/delete", Edit),
     ("/app/qr/{code}", Read),
+    ("/app/campaigns", Read),
+    ("/app/campaigns/{name}", Read),
+    ("/app/campaigns/{name}/recipients", Read),
+    ("/app/campaigns/{name}/recipients.csv", Read),
+    ("/app/campaigns/{name}/settings", Edit),
+    ("/app/sheets/{id}", Create),
+    ("/app/sheets/{id}/download", Create),
+    ("/app/settings/webhooks", Owner),
+    ("/app/settings/webhooks/{id}", Owner),
     ("/app/analytics", Read),
     ("/app/analytics/figures.csv", Read),
     ("/app/analytics/clicks.csv", Read),
@@ -69,6 +78,15 @@ const FUNCTIONS: &[(&str, &str, Needs)] = &[
     ("delete-links", "codes[]=none", Edit),
     ("rename-tag", "tag=none&name=other", Edit),
     ("delete-tag", "tag=none", Edit),
+    ("save-campaign", "form[name]=+", Create),
+    ("stop-campaign", "campaign=none&action=pause", Edit),
+    ("delete-campaign", "campaign=none&confirmation=none", Edit),
+    ("start-sheet", "id=0", Create),
+    ("remove-sheet", "id=0", Create),
+    ("save-webhook", "id=0&url=none", Owner),
+    ("delete-webhook", "id=0", Owner),
+    ("test-webhook", "id=0", Owner),
+    ("resend", "id=0", Owner),
     ("join", "token=none", Membership),
     ("create-workspace", "name=+", Membership),
     ("switch-workspace", "id=0", Membership),
@@ -111,6 +129,25 @@ const CALLS: &[(&str, &str, &str, Needs)] = &[
     ("POST", "/api/v1/shares", r#"{"link": "none"}"#, Edit),
     ("DELETE", "/api/v1/shares/{id}", "", Edit),
     ("POST", "/api/v1/actions", r#"{"action": "delete", "codes": ["none"]}"#, Edit),
+    ("GET", "/api/v1/campaigns", "", Read),
+    ("POST", "/api/v1/campaigns", "{}", Create),
+    ("GET", "/api/v1/campaigns/{name}", "", Read),
+    ("PATCH", "/api/v1/campaigns/{name}", "{}", Edit),
+    ("DELETE", "/api/v1/campaigns/{name}", "", Edit),
+    ("GET", "/api/v1/campaigns/{name}/recipients", "", Read),
+    ("GET", "/api/v1/campaigns/{name}/sheets", "", Edit),
+    ("POST", "/api/v1/campaigns/{name}/sheets", "id", Create),
+    ("GET", "/api/v1/sheets/{id}", "", Create),
+    ("DELETE", "/api/v1/sheets/{id}", "", Create),
+    ("POST", "/api/v1/sheets/{id}/start", "", Create),
+    ("GET", "/api/v1/sheets/{id}/download", "", Create),
+    ("GET", "/api/v1/webhooks", "", Owner),
+    ("POST", "/api/v1/webhooks", "{}", Owner),
+    ("PATCH", "/api/v1/webhooks/{id}", "{}", Owner),
+    ("DELETE", "/api/v1/webhooks/{id}", "", Owner),
+    ("POST", "/api/v1/webhooks/{id}/test", "", Owner),
+    ("GET", "/api/v1/webhooks/{id}/deliveries", "", Owner),
+    ("POST", "/api/v1/deliveries/{id}/resend", "", Owner),
     ("GET", "/api/v1/tags", "", Read),
     ("PATCH", "/api/v1/tags/{name}", r#"{"name": "other"}"#, Edit),
     ("DELETE", "/api/v1/tags/{name}", "", Edit),
@@ -202,6 +239,14 @@ fn another_workspaces_owner_can_see_and_change_nothing() {
         .create(json!({"long_url": "secret.example", "custom_alias": "none", "tags": ["none"], "campaign": "none"}));
     let own_browser = site.signed_in(OWNER);
     site.owner.post("/api/v1/shares", json!({})).expect(200);
+    site.owner.patch("/api/v1/campaigns/none", json!({"destination": "secret.example"})).expect(200);
+    site.owner.send("POST", "/api/v1/campaigns/none/sheets", "id\n7").expect(200);
+    site.owner
+        .post(
+            "/api/v1/webhooks",
+            json!({"url": "https://secret.example", "events": ["link.deleted"], "enabled": false}),
+        )
+        .expect(201);
     site.owner.post("/api/v1/workspace/invitations", json!({"role": "viewer"})).expect(201);
 
     let (key, browser) = (site.stranger(), site.signed_in("stranger@example.com"));

@@ -97,7 +97,8 @@ fn nothing_is_restored_over_data_or_from_a_bad_file_and_no_other_file_is_overwri
     let (file, other) = (back_up(&full), full.data_dir().join("other").display().to_string());
     let refusal = |home: &Instance, words: [&str; 2]| complaint(&mut home.command(&words));
     assert!(refusal(&full, ["restore", &file]).contains("has accounts or links"));
-    assert!(refusal(&empty, ["backup", &file]).contains("is empty"));
+    assert!(refusal(&empty, ["backup", &file]).contains("cannot open the database"));
+    assert_eq!(fs::read_dir(empty.data_dir()).unwrap().count(), 0);
 
     let whole = fs::read(&file).unwrap();
     let mut flipped = whole.clone();

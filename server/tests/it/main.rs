@@ -4,6 +4,7 @@
 mod access;
 mod accounts;
 mod backup;
+mod campaigns;
 mod clicks;
 mod cluster;
 mod command_line;
@@ -20,4 +21,5 @@ mod qr;
 mod redirects;
 mod stores;
 mod support;
+mod webhooks;
 mod workspaces;

@@ -10,7 +10,7 @@ fn decode(side: usize, is_dark: impl FnMut(usize, usize) -> bool) -> String {
     rqrr::PreparedImage::prepare_from_bitmap(side, side, is_dark).detect_grids()[0].decode().unwrap().1
 }
 
-fn decode_png(bytes: &[u8]) -> (usize, String) {
+pub fn decode_png(bytes: &[u8]) -> (usize, String) {
     let mut decoder = png::Decoder::new(Cursor::new(bytes));
     decoder.set_transformations(png::Transformations::EXPAND);
     let mut reader = decoder.read_info().unwrap();

@@ -107,3 +107,59 @@ fn lost_connections_fail_no_create_and_a_slow_database_is_left_alone() {
     assert!(node.log().contains("working without the database"), "{}", node.log());
     eventually("links are read again", || (node.client.get("/l9").status == 302).then_some(()));
 }
+
+#[test]
+#[ignore = "needs PostgreSQL and Redis: `make test` runs it"]
+fn after_a_failover_that_loses_changes_edits_hold_and_no_click_lands_on_another_link() {
+    let (mut primary, redis) = (Postgres::start(None), Redis::start(None));
+    let (instance, key) = with_links(&Stack::of(&primary, &redis));
+    let mut standby = primary.replica();
+    standby.stop();
+    let (other, make) = (instance.sibling(), |alias| json!({"long_url": "example.com", "custom_alias": alias}));
+    let nodes = [instance.serve(&[]), other.serve(&[])];
+    let owner = nodes[0].client.with_key(&key);
+    for alias in ["lost", "lost2", "lost3"] {
+        owner.post(URLS, make(alias)).expect(201);
+    }
+    nodes
+        .iter()
+        .for_each(|node| ["/lost", "/l0"].iter().for_each(|path| _ = node.client.send("HEAD", path, "").expect(302)));
+
+    primary.stop();
+    nodes[1].client.get("/lost").expect(302);
+    standby.take_over(primary.port);
+    eventually("it takes writes", || (owner.post(URLS, make("fresh")).status == 201).then_some(()));
+    owner.patch("/api/v1/urls/l0", json!({"long_url": "new.example"})).expect(200);
+    for node in &nodes {
+        let head = |path| node.client.send("HEAD", path, "");
+        eventually("the caches are true", || {
+            (head("/l0").header("location") == "https://new.example/" && head("/lost").status == 404).then_some(())
+        });
+    }
+    assert_eq!(stored(&nodes[1], &key), 0);
+    assert_eq!(owner.get("/api/v1/urls?search=fresh").json()["items"][0]["short_code"], "fresh");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: `make test` runs it"]
+fn connections_that_fall_silent_are_replaced() {
+    let postgres = Postgres::start(None);
+    let (instance, key) = with_links(&Stack { postgres: Some(postgres.url()), redis: None });
+    let node = instance.serve(&[]);
+    node.client.get("/l0").expect(302);
+    // Each of the node's sessions is a process of this test's PostgreSQL.
+    let sessions = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'hopline' AND state = 'idle'";
+    let frozen = instance.psql(sessions);
+    let signal = |name: &str| std::process::Command::new("kill").arg(name).args(frozen.lines()).status().unwrap();
+    signal("-STOP");
+    let edited = eventually("it takes an edit", || {
+        node.client.get("/api/ready");
+        (node.client.get("/l1").status == 302)
+            .then(|| node.client.with_key(&key).patch("/api/v1/urls/l0", json!({"title": "Back"})).status)
+            .filter(|status| *status != 503)
+    });
+    instance.run(&["shorten", "example.com", "--alias=later"]);
+    eventually("it follows the feed", || (node.client.get("/later").status == 302).then_some(()));
+    signal("-CONT");
+    assert_eq!(edited, 200);
+}

@@ -53,9 +53,16 @@ pub struct Member {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Via {
-    Session { id: i64 },
-    Key { id: i64, scope: Scope },
+    Session {
+        id: i64,
+    },
+    Key {
+        id: i64,
+        scope: Scope,
+    },
     CommandLine,
+    /// Work that they started goes on without them.
+    Job,
 }
 
 impl Actor {
@@ -106,7 +113,7 @@ impl Actor {
 
 impl Member {
     /// The first membership that `choice` yields: SQL to follow a join of members, users and workspaces.
-    pub(super) async fn find(db: &impl Sql, via: Via, choice: Query) -> Result<Option<Self>> {
+    pub(crate) async fn find(db: &impl Sql, via: Via, choice: Query) -> Result<Option<Self>> {
         let text = format!(
             "SELECT members.id, users.id, users.email, users.is_admin, workspaces.id, workspaces.name, members.role,
                 workspaces.default_expiry_days, workspaces.is_self_registered

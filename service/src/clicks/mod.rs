@@ -10,6 +10,7 @@ mod sample;
 mod segment;
 mod shipper;
 mod store;
+mod totals;
 mod visitors;
 
 use std::sync::Arc;

@@ -1,18 +1,18 @@
 //! Turning clicks into rows, totals and rollups, exactly once.
 
-use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
     dictionary,
     segment::{self, Click},
+    totals,
     visitors::{self, Sighting},
 };
 use crate::{
     Actor, Error, Hopline, Result,
     clock::utc_day,
     db::{Batch, Sql, Transaction, sql},
-    rollups::{Cell, ClickWrite, country_code, country_key},
+    rollups::{Cell, ClickWrite, campaign_scope, country_code, country_key},
 };
 
 /// A run's oldest segments that its node still holds, in order.
@@ -62,7 +62,7 @@ impl Hopline {
         batches.retain(|(number, _)| *number > stored);
         let Some(&(last, _)) = batches.last() else { return Ok(()) };
         let before = write.last_click_id;
-        store_clicks(&mut write, batches.into_iter().flat_map(|(_, clicks)| clicks).collect()).await?;
+        store_clicks(self, &mut write, batches.into_iter().flat_map(|(_, clicks)| clicks).collect()).await?;
         let advance = "INSERT INTO journals VALUES ($1, $2) ON CONFLICT (run) DO UPDATE SET stored_through = $2";
         write.db.run(sql!(advance, run, last)).await?;
         let stored = write.last_click_id - before;
@@ -76,11 +76,12 @@ pub(super) async fn stored_through(db: &impl Sql, run: &str) -> Result<i64> {
     Ok(db.optional(sql!("SELECT stored_through FROM journals WHERE run = $1", run)).await?.unwrap_or(0))
 }
 
-async fn store_clicks(write: &mut ClickWrite, mut clicks: Vec<Click<&str>>) -> Result<()> {
+async fn store_clicks(hopline: &Hopline, write: &mut ClickWrite, mut clicks: Vec<Click<&str>>) -> Result<()> {
     // The order of rollups and totals. It also puts a visitor's earliest click first.
     clicks.sort_unstable_by_key(|click| (click.link_id, click.at));
-    let workspaces = workspaces_of(&write.db, &clicks).await?;
-    clicks.retain(|click| workspaces.contains_key(&click.link_id));
+    let ids: Vec<_> = clicks.chunk_by(|a, b| a.link_id == b.link_id).map(|clicks| clicks[0].link_id).collect();
+    let links = totals::read_links(&write.db, &ids).await?;
+    clicks.retain(|click| links.contains_key(&click.link_id));
 
     let mut rows = look_up_texts(&write.db, clicks, write.last_click_id + 1).await?;
     write.last_click_id += rows.len() as i64;
@@ -89,17 +90,17 @@ async fn store_clicks(write: &mut ClickWrite, mut clicks: Vec<Click<&str>>) -> R
     for row in rows.iter_mut().filter(|row| !row.cell.is_bot() && first.remove(&row.sighting)) {
         row.cell.flags |= Cell::UNIQUE;
     }
-    add_to_totals(&write.db, &rows, &workspaces).await?;
-    write.add(rows.iter().map(|row| (workspaces[&row.cell.link_id], row.cell)).collect()).await?;
-    insert(&write.db, rows).await
-}
-
-/// Links deleted since their click are missing from the result.
-async fn workspaces_of(db: &Transaction, clicks: &[Click<&str>]) -> Result<HashMap<i64, i64>> {
-    let mut ids: Vec<_> = clicks.iter().map(|click| click.link_id).collect();
-    ids.dedup();
-    let select = "SELECT links.id, links.workspace_id FROM batch CROSS JOIN links WHERE links.id = batch.id";
-    Ok(Batch::of_ids(&ids).all::<(i64, i64)>(db, select).await?.into_iter().collect())
+    let cells: Vec<_> = rows.iter().map(|row| row.cell).collect();
+    let firsts = totals::add(&write.db, &cells, &links).await?;
+    let scopes = |cell: &Cell| {
+        let (link, cell) = (links[&cell.link_id], *cell);
+        let campaign =
+            link.campaign.filter(|campaign| campaign.has_own_rollups).map(|campaign| campaign_scope(campaign.id));
+        [link.workspace_id].into_iter().chain(campaign).map(move |scope| (scope, cell))
+    };
+    write.add(cells.iter().flat_map(scopes).collect()).await?;
+    insert(&write.db, rows).await?;
+    hopline.announce_clicks(&write.db, &cells, firsts, |link_id| links[&link_id].workspace_id).await
 }
 
 async fn look_up_texts(db: &Transaction, clicks: Vec<Click<&str>>, first_id: i64) -> Result<Vec<Row>> {
@@ -115,15 +116,6 @@ async fn look_up_texts(db: &Transaction, clicks: Vec<Click<&str>>, first_id: i64
         Row { cell: Cell { link_id, at, flags, click_id, keys, clicks: 1 }, agent_id: agent.id, destination, sighting }
     };
     Ok(clicks.into_iter().zip(first_id..).map(row).collect())
-}
-
-async fn add_to_totals(db: &Transaction, rows: &[Row], workspaces: &HashMap<i64, i64>) -> Result<()> {
-    let total =
-        |rows: &[Row]| [rows[0].cell.link_id, workspaces[&rows[0].cell.link_id], rows.len() as i64].map(Into::into);
-    let totals: Vec<_> = rows.chunk_by(|a, b| a.cell.link_id == b.cell.link_id).map(total).collect();
-    let add = "INSERT INTO link_totals SELECT * FROM batch WHERE true
-        ON CONFLICT (link_id) DO UPDATE SET clicks = link_totals.clicks + excluded.clicks";
-    Batch::new("link_id, workspace_id, clicks", totals).run(db, add).await.map(drop)
 }
 
 async fn insert(db: &Transaction, rows: Vec<Row>) -> Result<()> {

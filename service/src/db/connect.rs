@@ -13,7 +13,7 @@ use sea_orm::{
     },
 };
 
-use super::{Database, lookout::Lookout, replica::Replica};
+use super::{Database, Opening, lookout::Lookout, replica::Replica};
 use crate::{Error, Result, StartError};
 
 const SQLITE_BUSY: &str = "5";
@@ -24,10 +24,10 @@ const WRITER_PATIENCE: Duration = Duration::from_secs(30);
 /// A plan cached while a table was empty would scan it after it has grown. A node that froze
 /// inside a transaction must not hold the feed's lock for ever.
 const POSTGRES_SESSION: &str = "SET plan_cache_mode = force_custom_plan; SET jit = off; SET random_page_cost = 1.1;
-    SET idle_in_transaction_session_timeout = '30s'; SET client_min_messages = warning";
+    SET idle_in_transaction_session_timeout = '10s'; SET client_min_messages = warning";
 
 impl Database {
-    pub(crate) async fn open_url(url: &str) -> Result<Self, StartError> {
+    pub(crate) async fn open_url(url: &str, opening: Opening) -> Result<Self, StartError> {
         // The URL may hold a password, so no message repeats it.
         let malformed = || {
             StartError::setting("HOPLINE_DATABASE_URL", "expected postgres://user:password@host/name or sqlite:PATH")
@@ -36,17 +36,24 @@ impl Database {
             Some(("postgres" | "postgresql", _)) => {
                 let options: PgConnectOptions = url.parse().map_err(|_| malformed())?;
                 let place = format!("at {}:{}", options.get_host(), options.get_port());
-                Self::migrated(place, None, connect_postgres(options).await).await
+                Self::migrated(place, None, opening, connect_postgres(options).await).await
             }
             Some(("sqlite", _)) if !url.contains(":memory:") && !url.contains("mode=memory") => {
-                Self::open_file(url.parse::<SqliteConnectOptions>().map_err(|_| malformed())?.get_filename()).await
+                Self::open_file(url.parse::<SqliteConnectOptions>().map_err(|_| malformed())?.get_filename(), opening)
+                    .await
             }
             _ => Err(malformed()),
         }
     }
 
-    pub(crate) async fn open_file(path: &Path) -> Result<Self, StartError> {
-        Self::migrated(path.display().to_string(), Some(path), connect_sqlite(path).await).await
+    pub(crate) async fn open_file(path: &Path, opening: Opening) -> Result<Self, StartError> {
+        if opening == Opening::AsItIs && !path.exists() {
+            return Err(StartError::Database {
+                place: path.display().to_string(),
+                cause: "it does not exist".to_owned(),
+            });
+        }
+        Self::migrated(path.display().to_string(), Some(path), opening, connect_sqlite(path).await).await
     }
 
     /// Connects only when it is first used, so that a replica which is away stops no start.
@@ -59,10 +66,15 @@ impl Database {
         Ok(())
     }
 
-    async fn migrated(place: String, file: Option<&Path>, connected: sqlx::Result<Self>) -> Result<Self, StartError> {
+    async fn migrated(
+        place: String,
+        file: Option<&Path>,
+        opening: Opening,
+        connected: sqlx::Result<Self>,
+    ) -> Result<Self, StartError> {
         let failed = |cause: String| StartError::Database { place: place.clone(), cause };
         let db = connected.map_err(|cause| failed(cause.to_string()))?;
-        db.migrate::<Migrator>(file).await.map_err(|error| match error {
+        db.migrate::<Migrator>(file, opening).await.map_err(|error| match error {
             Error::Database(cause) => failed(cause.to_string()),
             other => failed(other.to_string()),
         })?;
@@ -107,7 +119,13 @@ fn postgres_pool(options: &PgConnectOptions, lookout: &Lookout, size: RangeInclu
                 Ok(true)
             })
         })
-        .after_release(move |_, _| Box::pin(std::future::ready(if *is_down.borrow() { Err(lost()) } else { Ok(true) })))
+        .after_release(move |connection, _| {
+            let patience = if *is_down.borrow() { Duration::ZERO } else { 2 * PING_DEADLINE };
+            // The pool's own ping has no deadline, so a silent connection would hold its place for ever.
+            Box::pin(async move {
+                tokio::time::timeout(patience, connection.ping()).await.map_err(|_| lost())?.map(|()| true)
+            })
+        })
         .after_connect(|connection, _| Box::pin(async { connection.execute(POSTGRES_SESSION).await.map(drop) }))
         .connect_lazy_with(options.clone())
         .into()

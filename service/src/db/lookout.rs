@@ -65,6 +65,12 @@ impl Database {
         lookout.check().await
     }
 
+    /// For short reads that must not hang on one silent connection while the others work.
+    pub(crate) async fn promptly<T>(&self, read: impl Future<Output = Result<T>>) -> Result<T> {
+        let deadline = if self.is_sqlite() { Duration::MAX } else { DEADLINE };
+        self.unless_down(tokio::time::timeout(deadline, read)).await?.map_err(|_| Error::database_is_away())?
+    }
+
     pub(crate) fn is_down(&self) -> bool {
         self.lookout.as_ref().is_some_and(|lookout| *lookout.is_down.borrow())
     }

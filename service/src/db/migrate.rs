@@ -8,11 +8,21 @@ use sea_orm::ConnectionTrait;
 use super::{Database, Sql, sql};
 use crate::{Error, Result};
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Opening {
+    Migrating,
+    /// Neither made nor upgraded, as a backup needs it.
+    AsItIs,
+}
+
 impl Database {
     /// One transaction under a lock, so that processes which start together migrate once.
-    pub(super) async fn migrate<M: MigratorTrait>(&self, file: Option<&Path>) -> Result<()> {
+    pub(super) async fn migrate<M: MigratorTrait>(&self, file: Option<&Path>, opening: Opening) -> Result<()> {
         let transaction = self.begin().await?;
-        if !self.is_sqlite() {
+        if !self.is_sqlite()
+            && !transaction.one::<bool>(sql!("SELECT pg_try_advisory_xact_lock(hashtext('hopline migration'))")).await?
+        {
+            tracing::info!("waiting for another process to finish checking or migrating the database");
             transaction.execute_unprepared("SELECT pg_advisory_xact_lock(hashtext('hopline migration'))").await?;
         }
         let applied = Vec::from_iter(M::get_migration_models(&transaction).await?.into_iter().map(|row| row.version));
@@ -21,6 +31,13 @@ impl Database {
             return Err(Error::internal(format!(
                 "a newer Hopline has changed it ({newer}); run that version, or restore a backup from before the upgrade"
             )));
+        }
+        if opening == Opening::AsItIs && applied.len() < known.len() {
+            return Err(Error::internal(if applied.is_empty() {
+                "it is empty"
+            } else {
+                "an older Hopline last opened it; run that version"
+            }));
         }
         if let (Some(file), Some(next), 1..) = (file, known.get(applied.len()), applied.len()) {
             // The transaction keeps other writers out, so the copy lacks nothing.
@@ -78,13 +95,13 @@ mod tests {
     async fn an_upgrade_leaves_a_copy_that_the_older_version_opens_and_refuses_the_original() {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("hopline.db");
-        let db = Database::open_file(&file).await.unwrap();
+        let db = Database::open_file(&file, Opening::Migrating).await.unwrap();
         db.write().run(sql!("INSERT INTO salts VALUES (7, x'00')")).await.unwrap();
-        db.migrate::<Next>(Some(&file)).await.unwrap();
+        db.migrate::<Next>(Some(&file), Opening::Migrating).await.unwrap();
 
-        let refusal = Database::open_file(&file).await.err().unwrap().to_string();
+        let refusal = Database::open_file(&file, Opening::Migrating).await.err().unwrap().to_string();
         assert!(refusal.contains("a newer Hopline has changed it (next)"), "{refusal}");
-        let copy = Database::open_file(&folder.path().join("hopline.db.before-next")).await.unwrap();
+        let copy = Database::open_file(&folder.path().join("hopline.db.before-next"), Opening::AsItIs).await.unwrap();
         assert_eq!(copy.read().all::<i64>(sql!("SELECT day FROM salts")).await.unwrap(), [7]);
     }
 }

@@ -10,7 +10,10 @@ mod statement;
 pub(crate) use batch::Batch;
 use sea_orm::{DatabaseConnection, DatabaseTransaction, SqliteTransactionMode, TransactionOptions, TransactionTrait};
 pub(crate) use statement::sql;
-pub use statement::{Query, Sql};
+pub use {
+    migrate::Opening,
+    statement::{Query, Sql},
+};
 
 use crate::Result;
 
@@ -64,7 +67,8 @@ impl Database {
     /// Waits for connections to close, which folds SQLite's log into its main file.
     pub async fn close(&self) {
         for pool in [&self.lookups, &self.reader, &self.writer] {
-            let _ = self.unless_down(pool.close_by_ref()).await;
+            let _ =
+                tokio::time::timeout(std::time::Duration::from_secs(3), self.unless_down(pool.close_by_ref())).await;
         }
     }
 }

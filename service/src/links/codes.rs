@@ -1,9 +1,9 @@
 //! Who holds which code, and so who may take one.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use hopline_domain::{Problem, ProblemCode};
 
-use super::NO_WORKSPACE;
+use super::{BASE_DOMAIN, NO_WORKSPACE, stored::StoredLink};
 use crate::{
     Result,
     db::{Batch, Transaction},
@@ -12,11 +12,12 @@ use crate::{
     secret,
 };
 
+const COLUMNS: &str = "domain_id, fold, code, workspace_id, link_id, is_custom";
 /// A visit to any of them reads them all.
 const MAX_SPELLINGS: usize = 32;
 const RANDOM_LENGTH: usize = 7;
 /// Longer, since a recipient's link must not be guessed from another's.
-const CAMPAIGN_LENGTH: usize = 8;
+pub(crate) const CAMPAIGN_CODE_LENGTH: usize = 8;
 
 #[derive(Clone)]
 struct Holder {
@@ -50,23 +51,28 @@ impl Codes {
         self.read_reserved(db, keys).await
     }
 
-    /// Random codes whose families are empty, one for each entry of `in_campaign`.
-    pub async fn draw(&mut self, db: &Transaction, in_campaign: &[bool]) -> Result<Vec<String>> {
+    /// Random codes whose families are empty, one for each entry of `in_campaign`. Read the chosen ones first.
+    pub async fn draw(&self, db: &Transaction, in_campaign: &[bool]) -> Result<Vec<String>> {
         let mut drawn = vec![String::new(); in_campaign.len()];
-        let mut open: Vec<_> = (0..drawn.len()).collect();
+        let (mut open, mut accepted) = (Vec::from_iter(0..drawn.len()), Vec::<(String, usize)>::new());
         while !open.is_empty() {
-            let mut keys = Vec::with_capacity(open.len());
-            for &at in &open {
-                keys.push(loop {
-                    drawn[at] = secret::random_text(if in_campaign[at] { CAMPAIGN_LENGTH } else { RANDOM_LENGTH });
-                    let key = FamilyKey::of(&drawn[at]);
-                    if self.reserve(&key) {
-                        break key;
-                    }
-                });
+            let mut folds = Vec::with_capacity(open.len());
+            for at in std::mem::take(&mut open) {
+                drawn[at] = secret::random_text(if in_campaign[at] { CAMPAIGN_CODE_LENGTH } else { RANDOM_LENGTH });
+                folds.push((drawn[at].to_ascii_lowercase(), at));
             }
-            self.read_reserved(db, keys).await?;
-            open.retain(|at| !self.families[&FamilyKey::of(&drawn[*at])].is_empty());
+            folds.sort_unstable();
+            let select = format!(
+                "SELECT codes.fold FROM batch CROSS JOIN codes WHERE domain_id = {BASE_DOMAIN} AND codes.fold = batch.fold"
+            );
+            let rows: Vec<_> = folds.iter().map(|(fold, _)| [fold.into()]).collect();
+            let stored: HashSet<String> = Batch::new("fold", rows).all(db, &select).await?.into_iter().collect();
+            let is_chosen =
+                |fold: &String| !self.families.is_empty() && self.families.contains_key(&FamilyKey::of(fold));
+            open.extend(folds.extract_if(.., |(fold, _)| stored.contains(fold) || is_chosen(fold)).map(|(_, at)| at));
+            accepted.append(&mut folds);
+            accepted.sort();
+            accepted.dedup_by(|again, first| again.0 == first.0 && (open.push(again.1), true).1);
         }
         Ok(drawn)
     }
@@ -77,7 +83,7 @@ impl Codes {
     }
 
     /// Gives a code to a link, unless that would take it, or its near misses, from someone else.
-    pub fn claim(&mut self, code: &str, is_custom: bool, workspace_id: i64, link_id: i64) -> Result<(), Problem> {
+    pub fn claim(&mut self, code: &str, workspace_id: i64, link_id: i64) -> Result<(), Problem> {
         let taken = |why: String| Err(ProblemCode::AliasTaken.because(why).on("custom_alias"));
         let family = self.families.entry(FamilyKey::of(code)).or_default();
         let is_own = |holder: &Holder| holder.workspace_id == workspace_id && workspace_id != NO_WORKSPACE;
@@ -93,7 +99,8 @@ impl Codes {
         if exact.is_none() && family.len() >= MAX_SPELLINGS {
             return taken(format!("/{code} has {MAX_SPELLINGS} spellings already. Choose another alias."));
         }
-        let holder = |state| Holder { code: code.to_owned(), workspace_id, link_id: Some(link_id), is_custom, state };
+        let holder =
+            |state| Holder { code: code.to_owned(), workspace_id, link_id: Some(link_id), is_custom: true, state };
         match exact {
             Some(at) => family[at] = holder(State::Changed),
             None => family.push(holder(State::New)),
@@ -141,12 +148,12 @@ impl Codes {
             };
             holders.filter(|(_, holder)| holder.state == state).map(row).collect()
         };
-        let columns = "domain_id, fold, code, workspace_id, link_id, is_custom";
+
         let update = "UPDATE codes SET link_id = batch.link_id, is_custom = batch.is_custom FROM batch
             WHERE codes.domain_id = batch.domain_id AND codes.fold = batch.fold AND codes.code = batch.code";
         let (new, changed) = (rows(State::New), rows(State::Changed));
-        change.has_new_codes |= Batch::new(columns, new).insert_into(&change.db, "codes").await? > 0;
-        Batch::new(columns, changed).run(&change.db, update).await?;
+        change.has_new_codes |= Batch::new(COLUMNS, new).insert_into(&change.db, "codes").await? > 0;
+        Batch::new(COLUMNS, changed).run(&change.db, update).await?;
         for (key, family) in families {
             let has_other_than = |state| family.iter().any(|holder| holder.state != state);
             if has_other_than(State::Stored) && has_other_than(State::New) {
@@ -175,4 +182,25 @@ impl Codes {
         }
         Ok(())
     }
+}
+
+/// Writes the codes that were drawn for these links, in the order of the index.
+pub(super) async fn save_drawn(change: &mut Change, links: &[StoredLink]) -> Result<()> {
+    let mut drawn: Vec<_> =
+        (0..links.len()).filter(|at| !links[*at].is_custom).map(|at| (FamilyKey::of(&links[at].code), at)).collect();
+    drawn.sort_unstable();
+    let rows = Batch::new(COLUMNS, drawn.into_iter().map(|(key, at)| drawn_row(key, &links[at])));
+    change.has_new_codes |= rows.insert_into(&change.db, "codes").await? > 0;
+    Ok(())
+}
+
+fn drawn_row(key: FamilyKey, link: &StoredLink) -> [sea_orm::Value; 6] {
+    [
+        key.domain_id.into(),
+        key.fold.into(),
+        link.code.as_str().into(),
+        link.workspace_id.into(),
+        link.id.into(),
+        false.into(),
+    ]
 }

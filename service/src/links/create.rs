@@ -8,7 +8,10 @@ use hopline_domain::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{draft::Draft, idempotency::Receipt, insert};
+use super::{
+    idempotency::Receipt,
+    orders::{Answer, Order, commit_orders},
+};
 use crate::{Actor, Error, Hopline, Result, batcher::Batcher, off_thread};
 
 /// Above this, checking and storing a call's links is too much work for a thread that also redirects.
@@ -31,13 +34,7 @@ pub struct Creation<T> {
 /// One for each link asked for, in order.
 pub(super) type Outcomes = Vec<Result<Created, Problem>>;
 
-/// One call's links, on their way to a commit that they share with other calls.
-pub(super) struct Order {
-    pub drafts: Vec<Result<Draft, Problem>>,
-    pub receipt: Option<Receipt>,
-}
-
-pub(crate) struct CreateQueue(Batcher<Order, Result<Creation<Outcomes>, Problem>>);
+pub(crate) struct CreateQueue(Batcher<Order, Answer>);
 
 impl Default for CreateQueue {
     fn default() -> Self {
@@ -88,6 +85,8 @@ impl Hopline {
         }
         let now = self.clock.now();
         let mut drafts: Vec<_> = requests.into_iter().map(|new| self.draft(&author, new?, now)).collect();
+        let is_blast = drafts.len() > 1;
+        drafts.iter_mut().flatten().for_each(|draft| draft.link.is_of_blast = is_blast);
         if drafts.iter().all(Result::is_err) {
             let outcome = drafts.into_iter().filter_map(Result::err).map(Err).collect();
             return Ok(Creation { outcome, allowance: None, is_replayed: false });
@@ -100,7 +99,7 @@ impl Hopline {
         let commit = move |orders: Vec<Order>| {
             let is_large = orders.iter().map(|order| order.drafts.len()).sum::<usize>() > MANY_LINKS;
             let hopline = hopline.clone();
-            let work = async move { hopline.db.unless_down(insert::commit_orders(&hopline, orders)).await? };
+            let work = async move { hopline.db.unless_down(commit_orders(&hopline, orders)).await? };
             async move { if is_large { off_thread(work).await } else { work.await } }
         };
         let creation = self.creates.0.submit(Order { drafts, receipt }, commit).await??;

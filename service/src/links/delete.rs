@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use hopline_domain::accounts::Permission;
+use hopline_domain::{accounts::Permission, webhooks::Event};
 
 use super::{LinkRef, codes::Codes, stored::StoredLink};
 use crate::{
-    Actor, Hopline, Result,
+    Actor, Hopline, Result, campaigns,
     clock::MINUTE,
     db::{Batch, Sql, sql},
     feed::Change,
@@ -27,46 +27,55 @@ impl Hopline {
     }
 
     pub(super) async fn commit_deletion(&self, mut change: Change, links: &[StoredLink]) -> Result<()> {
-        let ids = leave_tombstones(&mut change, links).await?;
+        let ids = self.leave_tombstones(&mut change, links).await?;
+        campaigns::count_deleted_links(&change.db, links).await?;
         Batch::of_ids(&ids).run(&change.db, "DELETE FROM links WHERE id IN (SELECT id FROM batch)").await?;
-        let discarded: Vec<_> = links.iter().map(|link| [link.id.into(), link.workspace_id.into()]).collect();
-        Batch::new("id, workspace_id", discarded).insert_into(&change.db, "discarded_links").await?;
+        let discarded: Vec<_> =
+            links.iter().map(|link| [link.id.into(), link.workspace_id.into(), link.campaign_id().into()]).collect();
+        Batch::new("id, workspace_id, campaign_id", discarded).insert_into(&change.db, "discarded_links").await?;
         self.commit(change).await
     }
 
-    /// Deletes the links of deleted workspaces, a few at a time so that other writers get their turns.
+    /// Deletes the links of deleted workspaces.
     pub(crate) async fn sweep_workspaces(&self) -> Result<()> {
         for (id, at) in self.db.read().all::<(i64, i64)>(sql!("SELECT id, at FROM discarded_workspaces")).await? {
-            let some_links = || sql!("SELECT id FROM links WHERE workspace_id = $1 LIMIT $2", id, LINKS_A_TURN);
-            while let ids @ [_, ..] = &self.db.read().all::<i64>(some_links()).await?[..] {
-                let change = self.begin_change(0).await?;
-                let links = StoredLink::load(&change.db, ids).await?;
-                self.commit_deletion(change, &links).await?;
-            }
+            self.delete_links_of("workspace_id", id).await?;
             if self.clock.now() - at > WORKSPACE_WATCHED_FOR {
                 self.db.write().run(sql!("DELETE FROM discarded_workspaces WHERE id = $1", id)).await?;
             }
         }
         Ok(())
     }
-}
 
-/// Removes all that hangs on the links but their clicks, and returns their ids.
-pub(super) async fn leave_tombstones(change: &mut Change, links: &[StoredLink]) -> Result<Vec<i64>> {
-    let mut codes = Codes::default();
-    codes.read(&change.db, links.iter().flat_map(StoredLink::codes).collect()).await?;
-    links.iter().flat_map(StoredLink::codes).for_each(|code| codes.release(code));
-    codes.save(change).await?;
-    let ids: Vec<_> = links.iter().map(|link| link.id).collect();
-    for (table, column) in [
-        ("aliases", "link_id"),
-        ("link_tags", "link_id"),
-        ("link_history", "link_id"),
-        ("shares", "link_id"),
-        ("link_search", "rowid"),
-    ] {
-        let delete = format!("DELETE FROM {table} WHERE {column} IN (SELECT id FROM batch)");
-        Batch::of_ids(&ids).run(&change.db, &delete).await?;
+    /// A few at a time, so that other writers get their turns.
+    pub(crate) async fn delete_links_of(&self, column: &str, id: i64) -> Result<()> {
+        let some_links = sql!(format!("SELECT id FROM links WHERE {column} = $1 LIMIT $2"), id, LINKS_A_TURN);
+        while let ids @ [_, ..] = &self.db.read().all::<i64>(some_links.clone()).await?[..] {
+            let change = self.begin_change(0).await?;
+            let links = StoredLink::load(&change.db, &self.site, ids).await?;
+            self.commit_deletion(change, &links).await?;
+        }
+        Ok(())
     }
-    Ok(ids)
+
+    /// Removes all that hangs on the links but their clicks, and returns their ids.
+    pub(super) async fn leave_tombstones(&self, change: &mut Change, links: &[StoredLink]) -> Result<Vec<i64>> {
+        self.announce_links(change, Event::LinkDeleted, links).await?;
+        let mut codes = Codes::default();
+        codes.read(&change.db, links.iter().flat_map(StoredLink::codes).collect()).await?;
+        links.iter().flat_map(StoredLink::codes).for_each(|code| codes.release(code));
+        codes.save(change).await?;
+        let ids: Vec<_> = links.iter().map(|link| link.id).collect();
+        for (table, column) in [
+            ("aliases", "link_id"),
+            ("link_tags", "link_id"),
+            ("link_history", "link_id"),
+            ("shares", "link_id"),
+            ("link_search", "rowid"),
+        ] {
+            let delete = format!("DELETE FROM {table} WHERE {column} IN (SELECT id FROM batch)");
+            Batch::of_ids(&ids).run(&change.db, &delete).await?;
+        }
+        Ok(ids)
+    }
 }

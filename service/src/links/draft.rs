@@ -3,7 +3,8 @@
 use hopline_domain::{
     Problem, ProblemCode,
     accounts::Permission,
-    links::{Destination, MAX_NAME_CHARS, MAX_REFERENCE_CHARS, MAX_TITLE_CHARS, NewLink, Reach, ShortCode, parse_tags},
+    campaigns,
+    links::{Destination, MAX_REFERENCE_CHARS, MAX_TITLE_CHARS, NewLink, Reach, ShortCode, parse_tags},
     text,
 };
 
@@ -22,7 +23,7 @@ use crate::{
 const ANONYMOUS_LIFETIME_DAYS: i64 = 1826;
 
 /// What an actor's links get, and what making them costs.
-pub(super) struct Author {
+pub(crate) struct Author {
     /// Who is counted, and whose idempotency keys these are.
     pub subject: String,
     pub rules: Vec<Rule>,
@@ -33,10 +34,19 @@ pub(super) struct Author {
 }
 
 /// A valid link that has no id yet, and no code unless one was chosen.
-pub(super) struct Draft {
+pub(crate) struct Draft {
     pub link: StoredLink,
     pub fingerprint: Option<i64>,
-    pub reuse: bool,
+    pub reuse: Reuse,
+}
+
+/// Which link with the same fingerprint may stand in for a new one.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reuse {
+    None,
+    Newest,
+    /// For a row of a sheet: one that an earlier sheet made, which is any up to this id.
+    UpTo(i64),
 }
 
 impl Hopline {
@@ -44,7 +54,7 @@ impl Hopline {
         self.author(actor).is_ok()
     }
 
-    pub(super) fn author(&self, actor: &Actor) -> Result<Author, Problem> {
+    pub(crate) fn author(&self, actor: &Actor) -> Result<Author, Problem> {
         let settings = &self.settings;
         let rule = |subject: &str, limit, length| Rule { subject: format!("links:{subject}"), limit, length };
         if let Actor::Visitor(visitor) = actor
@@ -80,14 +90,14 @@ impl Hopline {
         })
     }
 
-    pub(super) fn draft(&self, author: &Author, new: NewLink, now: i64) -> Result<Draft, Problem> {
+    pub(crate) fn draft(&self, author: &Author, new: NewLink, now: i64) -> Result<Draft, Problem> {
         self.check_domain(new.domain.as_deref())?;
         let settings = LinkSettings {
             destination: Destination::parse(&new.long_url, author.reach, &self.site)?.into(),
             title: text::optional_line("title", new.title.as_deref(), MAX_TITLE_CHARS)?,
             reference: text::optional_line("reference", new.reference.as_deref(), MAX_REFERENCE_CHARS)?,
             tags: parse_tags(&new.tags.unwrap_or_default())?,
-            campaign: text::optional_line("campaign", new.campaign.as_deref(), MAX_NAME_CHARS)?,
+            campaign: campaigns::parse_name("campaign", new.campaign.as_deref())?,
             forward_query: new.forward_query.unwrap_or(true),
             is_archived: false,
             expires_at: new.expires_at.map(|time| time.as_millisecond()),
@@ -114,12 +124,19 @@ impl Hopline {
             settings,
             lapse_noticed_at: None,
             is_purged: false,
+            is_of_blast: false,
+            terms: None,
+            fields: None,
             created_by: author.user_id,
             created_at: now,
             clicks: 0,
         };
         let fingerprint = link.fingerprint();
-        Ok(Draft { link, fingerprint, reuse: new.reuse == Some(true) && fingerprint.is_some() })
+        Ok(Draft {
+            link,
+            fingerprint,
+            reuse: if new.reuse == Some(true) && fingerprint.is_some() { Reuse::Newest } else { Reuse::None },
+        })
     }
 
     pub(crate) fn check_domain(&self, domain: Option<&str>) -> Result<(), Problem> {

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use hopline_domain::{
     Problem,
     accounts::Permission,
+    campaigns::parse_name,
     links::{
-        BulkAction, Destination, Link, LinkPatch, MAX_ALIASES, MAX_NAME_CHARS, MAX_REFERENCE_CHARS, MAX_TITLE_CHARS,
-        Reach, ShortCode, parse_tags,
+        BulkAction, Destination, Link, LinkPatch, MAX_ALIASES, MAX_REFERENCE_CHARS, MAX_TITLE_CHARS, Reach, ShortCode,
+        parse_tags,
     },
     text,
+    webhooks::Event,
 };
 
 use super::{
@@ -18,7 +20,7 @@ use super::{
     history, names, search,
     stored::{COLUMNS, StoredLink},
 };
-use crate::{Actor, Hopline, Member, Result, db::Batch, feed::Change, redirects::FamilyKey};
+use crate::{Actor, Hopline, Member, Result, campaigns, db::Batch, feed::Change, redirects::FamilyKey};
 
 impl Hopline {
     pub async fn edit_link(&self, actor: &Actor, name: LinkRef<'_>, patch: LinkPatch) -> Result<Link> {
@@ -28,8 +30,7 @@ impl Hopline {
         let mut link = before.clone();
         self.patch_settings(&mut link, &patch)?;
         patch_codes(&mut change, &mut link, patch).await?;
-        self.save_edits(change, member, &[before], vec![link.clone()]).await?;
-        Ok(link.into_link(self))
+        Ok(self.save_edits(change, member, &[before], vec![link.clone()]).await?.pop().unwrap_or(link).into_link(self))
     }
 
     /// Acts on every link or on none, and returns how many there were. `tags` are for tagging and untagging.
@@ -77,11 +78,13 @@ impl Hopline {
         for (field, given, max_chars, setting) in [
             ("title", &patch.title, MAX_TITLE_CHARS, &mut settings.title),
             ("reference", &patch.reference, MAX_REFERENCE_CHARS, &mut settings.reference),
-            ("campaign", &patch.campaign, MAX_NAME_CHARS, &mut settings.campaign),
         ] {
             if let Some(given) = given {
                 *setting = text::optional_line(field, given.as_deref(), max_chars)?;
             }
+        }
+        if let Some(name) = &patch.campaign {
+            settings.campaign = parse_name("campaign", name.as_deref())?;
         }
         if let Some(tags) = &patch.tags {
             settings.tags = parse_tags(tags.as_deref().unwrap_or_default())?;
@@ -94,19 +97,24 @@ impl Hopline {
         Ok(())
     }
 
+    /// Returns the links that changed.
     async fn save_edits(
         &self,
         mut change: Change,
         member: &Member,
         before: &[StoredLink],
         after: Vec<StoredLink>,
-    ) -> Result<()> {
+    ) -> Result<Vec<StoredLink>> {
         let changed = before.iter().zip(after).map(|(before, after)| (history::changes(before, &after), after));
-        let (changes, links): (Vec<_>, Vec<_>) = changed.filter(|(changes, _)| !changes.is_empty()).unzip();
+        let (changes, mut links): (Vec<_>, Vec<_>) = changed.filter(|(changes, _)| !changes.is_empty()).unzip();
         let (db, ids) = (&change.db, links.iter().map(|link| link.id).collect::<Vec<_>>());
 
-        let campaigns = names::campaign_ids(db, &links).await?;
-        let rows: Vec<_> = links.iter().map(|link| link.row(&campaigns, link.fingerprint())).collect();
+        let former: Vec<_> = links.iter().map(StoredLink::campaign_id).collect();
+        names::attach_campaigns(db, &mut links).await?;
+        for (link, former) in links.iter().zip(former) {
+            campaigns::move_link(db, link, former).await?;
+        }
+        let rows: Vec<_> = links.iter().map(|link| link.row(change.position, link.fingerprint())).collect();
         let assignments: Vec<_> =
             COLUMNS.split(',').skip(1).map(str::trim).map(|name| format!("{name} = batch.{name}")).collect();
         let update = format!("UPDATE links SET {} FROM batch WHERE links.id = batch.id", assignments.join(", "));
@@ -123,7 +131,9 @@ impl Hopline {
         history::record(db, member, self.clock.now(), ids.into_iter().zip(changes).collect()).await?;
 
         change.outdated.families.extend(links.iter().flat_map(StoredLink::codes).map(FamilyKey::of));
-        self.commit(change).await
+        self.announce_links(&change, Event::LinkUpdated, &links).await?;
+        self.commit(change).await?;
+        Ok(links)
     }
 }
 
@@ -152,7 +162,7 @@ async fn patch_codes(change: &mut Change, link: &mut StoredLink, patch: LinkPatc
     codes.read(&change.db, link.codes().chain(held.iter().map(String::as_str)).collect()).await?;
     for code in link.codes().filter(|code| !held.iter().any(|held| held == code)) {
         let field = if code == link.code { "custom_alias" } else { "aliases" };
-        codes.claim(code, true, link.workspace_id, link.id).map_err(|problem| problem.on(field))?;
+        codes.claim(code, link.workspace_id, link.id).map_err(|problem| problem.on(field))?;
     }
     held.iter().filter(|held| !link.codes().any(|code| code == *held)).for_each(|code| codes.release(code));
     link.is_custom = codes.is_custom(&link.code);

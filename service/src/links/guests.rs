@@ -21,7 +21,11 @@ impl Hopline {
         let Some(workspace_id) = self.readable_workspace(actor).await? else { return Ok(Vec::new()) };
         let newest = "SELECT id FROM links WHERE workspace_id = $1 AND shelf = $2 ORDER BY id DESC LIMIT $3";
         let ids = self.db.read().all(sql!(newest, workspace_id, shelf::MAIN, i64::from(limit))).await?;
-        Ok(StoredLink::load(self.db.read(), &ids).await?.into_iter().map(|link| link.into_link(self)).collect())
+        Ok(StoredLink::load(self.db.read(), &self.site, &ids)
+            .await?
+            .into_iter()
+            .map(|link| link.into_link(self))
+            .collect())
     }
 
     /// `None` for a visitor whose browser has made no link.

@@ -41,11 +41,17 @@ impl Receipt {
         Ok(Some(Ok(Creation { outcome, allowance: None, is_replayed: true })))
     }
 
-    pub async fn save(self, db: &Transaction, outcomes: &Outcomes, now: i64) -> Result<()> {
+    /// Takes the key, unless it is in use.
+    pub async fn reserve(&self, db: &Transaction, now: i64) -> Result<bool> {
+        let reserve = "INSERT INTO receipts VALUES ($1, $2, $3, $4, '')
+            ON CONFLICT (subject, key) DO UPDATE SET at = $3, request_hash = $4 WHERE receipts.at <= $5";
+        Ok(db.run(sql!(reserve, &self.subject, &self.key, now, self.request_hash.clone(), now - KEPT_FOR)).await? > 0)
+    }
+
+    pub async fn save(&self, db: &Transaction, outcomes: &Outcomes) -> Result<()> {
         let answer = serde_json::to_string(outcomes).map_err(Error::internal)?;
-        let save = "INSERT INTO receipts VALUES ($1, $2, $3, $4, $5)
-            ON CONFLICT (subject, key) DO UPDATE SET at = $3, request_hash = $4, answer = $5";
-        db.run(sql!(save, self.subject, self.key, now, self.request_hash, answer)).await.map(drop)
+        let save = "UPDATE receipts SET answer = $3 WHERE subject = $1 AND key = $2";
+        db.run(sql!(save, &self.subject, &self.key, answer)).await.map(drop)
     }
 }
 

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Actor, Hopline, Result,
-    db::{Batch, Database, Query, Sql},
+    db::{Batch, Database, Query, Sql, sql},
 };
 
 /// Up to this many matches are fetched and then sorted by clicks. More are found among the most clicked.
@@ -40,6 +40,12 @@ enum Walk {
 }
 
 impl Hopline {
+    /// Whether there are links that the unfiltered list leaves to their campaigns.
+    pub async fn has_campaign_links(&self, actor: &Actor) -> Result<bool> {
+        let any = "SELECT EXISTS (SELECT 1 FROM links WHERE workspace_id = $1 AND shelf = $2)";
+        self.db.read().one(sql!(any, actor.require(Permission::Read)?.workspace_id, shelf::CAMPAIGN)).await
+    }
+
     pub async fn list_links(&self, actor: &Actor, query: &LinkQuery) -> Result<LinkPage> {
         let filter = Filter {
             workspace_id: actor.require(Permission::Read)?.workspace_id,
@@ -58,7 +64,8 @@ impl Hopline {
         };
         let next_cursor = (places.len() > size).then(|| format!("{}_{}", places[size - 1].0, places[size - 1].1));
         places.truncate(size);
-        let links = StoredLink::load(self.db.read(), &places.iter().map(|(_, id)| *id).collect::<Vec<_>>()).await?;
+        let links =
+            StoredLink::load(self.db.read(), &self.site, &places.iter().map(|(_, id)| *id).collect::<Vec<_>>()).await?;
         Ok(LinkPage { items: links.into_iter().map(|link| link.into_link(self)).collect(), next_cursor })
     }
 }
@@ -125,7 +132,11 @@ impl Filter {
     fn source(&self, query: &mut Query, walk: Walk, is_sqlite: bool) -> String {
         let workspace = query.bind(self.workspace_id);
         let mut tables = vec!["links"];
-        let mut tests = vec![format!("links.shelf = {}", if self.is_archived { shelf::ARCHIVE } else { shelf::MAIN })];
+        let mut tests = vec![match self.search.is_some() || self.tag.is_some() || self.campaign.is_some() {
+            _ if self.is_archived => format!("links.shelf = {}", shelf::ARCHIVE),
+            true => format!("links.shelf IN ({}, {})", shelf::MAIN, shelf::CAMPAIGN),
+            false => format!("links.shelf = {}", shelf::MAIN),
+        }];
         let mut join = |table, is_walked| tables.insert(if is_walked { 0 } else { tables.len() }, table);
         let mut id_of = |table, name: &String| {
             format!("(SELECT id FROM {table} WHERE workspace_id = {workspace} AND name = {})", query.bind(name))

@@ -1,6 +1,7 @@
 //! Making, finding, changing and deleting links.
 
 mod codes;
+mod course;
 mod create;
 mod delete;
 mod draft;
@@ -11,6 +12,7 @@ mod idempotency;
 mod insert;
 mod list;
 mod names;
+mod orders;
 mod purge;
 mod qr;
 mod read;
@@ -24,7 +26,17 @@ pub(crate) use guests::adopt_guest_links;
 pub use guests::new_guest_token;
 pub use qr::{QrFormat, QrImage};
 pub use read::LinkRef;
-pub(crate) use {list::parse_cursor, read::no_such_link, stored::shelf, tags::named_id};
+pub(crate) use {
+    codes::CAMPAIGN_CODE_LENGTH,
+    course::{COURSE, Course},
+    draft::{Author, Draft, Reuse},
+    insert::Insertion,
+    list::parse_cursor,
+    qr::qr_image,
+    read::no_such_link,
+    stored::{StoredLink, shelf},
+    tags::named_id,
+};
 
 /// The `domain_id` of the base URL's host.
 pub(crate) const BASE_DOMAIN: i64 = 0;

@@ -2,10 +2,7 @@
 
 use std::fmt::Write;
 
-use hopline_domain::{
-    Problem,
-    links::{Link, forwarding::QR_MARK},
-};
+use hopline_domain::{Problem, links::forwarding::QR_MARK};
 use qrcode::{Color, EcLevel, QrCode};
 use serde::Deserialize;
 
@@ -52,19 +49,23 @@ impl Hopline {
                 Problem::invalid("size", format!("Choose a size from {} to {}.", SIZES.start(), SIZES.end())).into()
             );
         }
-        let modules = Modules::of(&link)?;
-        Ok(match format {
-            QrFormat::Svg => QrImage { media_type: "image/svg+xml", bytes: modules.svg(size).into_bytes() },
-            QrFormat::Png => {
-                QrImage { media_type: "image/png", bytes: modules.png(size as usize).map_err(Error::internal)? }
-            }
-        })
+        qr_image(&link.short_url, format, size)
     }
 }
 
+pub(crate) fn qr_image(short_url: &str, format: QrFormat, size: u32) -> Result<QrImage> {
+    let modules = Modules::of(short_url)?;
+    Ok(match format {
+        QrFormat::Svg => QrImage { media_type: "image/svg+xml", bytes: modules.svg(size).into_bytes() },
+        QrFormat::Png => {
+            QrImage { media_type: "image/png", bytes: modules.png(size as usize).map_err(Error::internal)? }
+        }
+    })
+}
+
 impl Modules {
-    fn of(link: &Link) -> Result<Self> {
-        let text = format!("{}?{QR_MARK}", link.short_url);
+    fn of(short_url: &str) -> Result<Self> {
+        let text = format!("{short_url}?{QR_MARK}");
         // The longest aliases only fit with the least error correction.
         let code = QrCode::new(&text).or_else(|_| QrCode::with_error_correction_level(&text, EcLevel::L));
         let code = code.map_err(Error::internal)?;

@@ -37,7 +37,7 @@ impl Hopline {
 
     pub(crate) async fn stored_link(&self, db: &impl Sql, workspace_id: i64, name: LinkRef<'_>) -> Result<StoredLink> {
         let id = self.link_id(db, workspace_id, name).await?;
-        Ok(StoredLink::load(db, &[id]).await?.pop().ok_or_else(no_such_link)?)
+        Ok(StoredLink::load(db, &self.site, &[id]).await?.pop().ok_or_else(no_such_link)?)
     }
 
     /// The links that these codes name, each once. Fails if any is not the workspace's.
@@ -54,7 +54,7 @@ impl Hopline {
         for code in codes {
             ids.push(self.link_id(db, workspace_id, code.as_str().into()).await?);
         }
-        StoredLink::load(db, &ids).await
+        StoredLink::load(db, &self.site, &ids).await
     }
 
     /// Another workspace's link looks the same as none.

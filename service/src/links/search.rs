@@ -115,8 +115,10 @@ impl Hopline {
         // This takes the feed's lock, so that no link changes between being read and being indexed.
         let lock = "UPDATE feed_head SET position = position RETURNING searchable_through, last_link_id";
         let (indexed, last): (i64, i64) = db.one(sql!(lock)).await?;
-        let mut through = last.min(indexed + LINKS_A_TURN);
-        let links = StoredLink::load(&db, &Vec::from_iter(indexed + 1..=through)).await?;
+        let ids: Vec<i64> =
+            db.all(sql!("SELECT id FROM links WHERE id > $1 ORDER BY id LIMIT $2", indexed, LINKS_A_TURN)).await?;
+        let (mut through, links) =
+            (ids.last().copied().unwrap_or(last), StoredLink::load(&db, &self.site, &ids).await?);
         let (mut taken, mut bytes) = (Vec::new(), 0);
         for link in links.iter().filter(|link| !link.is_purged) {
             if bytes > BYTES_A_TURN {

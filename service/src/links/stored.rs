@@ -1,26 +1,26 @@
 //! A link as the database holds it.
 
-use hopline_domain::links::Link;
+use hopline_domain::links::{Link, Site};
 use sea_orm::{ConnectionTrait, FromQueryResult, Value};
 use serde::Serialize;
 use siphasher::sip::SipHasher13;
 
-use super::{BASE_DOMAIN, names::Ids};
-use crate::{
-    Hopline, Result,
-    clock::timestamp,
-    db::Batch,
-    redirects::{Code, Target},
+use super::{
+    BASE_DOMAIN,
+    course::{COURSE, CampaignTerms, Course, earlier_expiry},
 };
+use crate::{Hopline, Result, clock::timestamp, db::Batch, redirects::Code};
 
-pub(super) const COLUMNS: &str =
-    "id, workspace_id, domain_id, code, is_custom, destination, title, reference, campaign_id,
-    forward_query, shelf, expires_at, has_default_expiry, grace_from, fingerprint, created_by, created_at";
+pub(super) const COLUMNS: &str = "id, workspace_id, domain_id, code, is_custom, destination, title, reference,
+    campaign_id, fields, written_at, forward_query, shelf, expires_at, has_default_expiry, grace_from, fingerprint,
+    created_by, created_at";
 
 /// Which list a link is on.
 pub(crate) mod shelf {
     pub const MAIN: i64 = 0;
     pub const ARCHIVE: i64 = 1;
+    /// One of a blast, which would swamp the main list.
+    pub const CAMPAIGN: i64 = 2;
     pub const NONE: i64 = 3;
 }
 
@@ -53,6 +53,11 @@ pub(crate) struct StoredLink {
     pub lapse_noticed_at: Option<i64>,
     /// Only its code and campaign are left, for its clicks' sake.
     pub is_purged: bool,
+    pub is_of_blast: bool,
+    /// Those of the campaign in its settings, once that has been looked up.
+    pub terms: Option<CampaignTerms>,
+    /// What filled its campaign's template.
+    pub fields: Option<String>,
     /// `None` for a link made without an account.
     pub created_by: Option<i64>,
     pub created_at: i64,
@@ -95,25 +100,29 @@ impl StoredLink {
     }
 
     pub fn cached(&self) -> Code {
-        let target = Target {
+        let course = Course {
             link_id: self.id,
-            destination: self.settings.destination.as_str().into(),
+            destination: self.settings.destination.clone(),
             expires_at: self.expires_at(),
             forward_query: self.settings.forward_query,
+            campaign: self.terms,
         };
+        let target = course.into_target();
         Code { text: self.code.as_str().into(), is_custom: self.is_custom, target: Some(target) }
     }
 
     pub fn into_link(self, hopline: &Hopline) -> Link {
         let site = &hopline.site;
         Link {
-            purge_at: self.grace_from().map(|start| timestamp(start + hopline.purge_grace())),
+            paused: self.terms.is_some_and(|terms| terms.is_paused),
+            purge_at: earlier_expiry(self.grace_from(), self.terms)
+                .map(|start| timestamp(start + hopline.purge_grace())),
             id: self.id,
             short_url: site.short_url(&self.code),
             custom_alias: self.is_custom.then(|| self.code.clone()),
             domain: site.authority().to_owned(),
             created_at: timestamp(self.created_at),
-            expires_at: self.expires_at().map(timestamp),
+            expires_at: earlier_expiry(self.expires_at(), self.terms).map(timestamp),
             short_code: self.code,
             long_url: self.settings.destination,
             aliases: self.aliases,
@@ -127,8 +136,20 @@ impl StoredLink {
         }
     }
 
+    pub fn campaign_id(&self) -> Option<i64> {
+        self.terms.map(|terms| terms.id)
+    }
+
+    fn shelf(&self) -> i64 {
+        match self.terms.is_some() && !self.is_custom && (self.is_of_blast || self.settings.reference.is_some()) {
+            _ if self.settings.is_archived => shelf::ARCHIVE,
+            true => shelf::CAMPAIGN,
+            false => shelf::MAIN,
+        }
+    }
+
     /// The values of [`COLUMNS`].
-    pub fn row(&self, campaigns: &Ids, fingerprint: Option<i64>) -> [Value; 17] {
+    pub fn row(&self, position: i64, fingerprint: Option<i64>) -> [Value; 19] {
         let settings = &self.settings;
         [
             self.id.into(),
@@ -139,9 +160,11 @@ impl StoredLink {
             settings.destination.as_str().into(),
             settings.title.clone().into(),
             settings.reference.clone().into(),
-            settings.campaign.clone().map(|name| campaigns[&(self.workspace_id, name)]).into(),
+            self.campaign_id().into(),
+            self.fields.clone().into(),
+            position.into(),
             settings.forward_query.into(),
-            if settings.is_archived { shelf::ARCHIVE } else { shelf::MAIN }.into(),
+            self.shelf().into(),
             self.expires_at().into(),
             self.default_expiry.is_some().into(),
             self.grace_from().into(),
@@ -152,19 +175,23 @@ impl StoredLink {
     }
 
     /// The links that exist among `ids`, in that order.
-    pub async fn load(db: &impl ConnectionTrait, ids: &[i64]) -> Result<Vec<Self>> {
+    pub async fn load(db: &impl ConnectionTrait, site: &Site, ids: &[i64]) -> Result<Vec<Self>> {
         // No name holds a line break, so one separates them.
-        let select = "SELECT links.*,
-                (SELECT name FROM campaigns WHERE campaigns.id = links.campaign_id) AS campaign,
+        let select = format!(
+            "SELECT {COURSE}, links.workspace_id, code, is_custom, title, shelf, has_default_expiry,
+                links.grace_from, created_by, created_at, campaigns.name AS campaign,
                 (SELECT string_agg(tags.name, '\n') FROM link_tags JOIN tags ON tags.id = link_tags.tag_id
                     WHERE link_tags.link_id = links.id) AS tags,
                 (SELECT string_agg(aliases.code, '\n') FROM aliases WHERE aliases.link_id = links.id) AS aliases,
                 (SELECT clicks FROM link_totals WHERE link_totals.link_id = links.id) AS clicks
-            FROM batch CROSS JOIN links WHERE links.id = batch.id";
+            FROM batch CROSS JOIN links LEFT JOIN campaigns ON campaigns.id = links.campaign_id
+            WHERE links.id = batch.id"
+        );
         let mut by_id = foldhash::HashMap::default();
-        for row in Batch::of_ids(ids).rows(db, select).await? {
-            let row = Row::from_query_result(&row, "")?;
-            by_id.insert(row.id, Self::from(row));
+        for row in Batch::of_ids(ids).rows(db, &select).await? {
+            if let Some(course) = Course::read(&row, 0, site)? {
+                by_id.insert(course.link_id, Self::of(course, Row::from_query_result(&row, "")?));
+            }
         }
         Ok(ids.iter().filter_map(|id| by_id.remove(id)).collect())
     }
@@ -172,16 +199,13 @@ impl StoredLink {
 
 #[derive(FromQueryResult)]
 struct Row {
-    id: i64,
     workspace_id: i64,
     code: String,
     is_custom: bool,
-    destination: String,
     title: Option<String>,
     reference: Option<String>,
-    forward_query: bool,
+    fields: Option<String>,
     shelf: i64,
-    expires_at: Option<i64>,
     has_default_expiry: bool,
     grace_from: Option<i64>,
     created_by: Option<i64>,
@@ -192,32 +216,35 @@ struct Row {
     clicks: Option<i64>,
 }
 
-impl From<Row> for StoredLink {
-    fn from(row: Row) -> Self {
+impl StoredLink {
+    fn of(course: Course, row: Row) -> Self {
         let sorted_lines = |text: Option<String>| {
             let mut lines: Vec<_> = text.unwrap_or_default().lines().map(str::to_owned).collect();
             lines.sort_unstable();
             lines
         };
         Self {
-            id: row.id,
+            id: course.link_id,
             workspace_id: row.workspace_id,
             code: row.code,
             is_custom: row.is_custom,
             aliases: sorted_lines(row.aliases),
             settings: LinkSettings {
-                destination: row.destination,
+                destination: course.destination,
                 title: row.title,
                 reference: row.reference,
                 tags: sorted_lines(row.tags),
                 campaign: row.campaign,
-                forward_query: row.forward_query,
+                forward_query: course.forward_query,
                 is_archived: row.shelf == shelf::ARCHIVE,
-                expires_at: row.expires_at.filter(|_| !row.has_default_expiry),
+                expires_at: course.expires_at.filter(|_| !row.has_default_expiry),
             },
-            default_expiry: row.expires_at.filter(|_| row.has_default_expiry),
+            default_expiry: course.expires_at.filter(|_| row.has_default_expiry),
             lapse_noticed_at: row.grace_from,
             is_purged: row.shelf == shelf::NONE,
+            is_of_blast: row.shelf == shelf::CAMPAIGN,
+            terms: course.campaign,
+            fields: row.fields,
             created_by: row.created_by,
             created_at: row.created_at,
             clicks: row.clicks.unwrap_or(0),

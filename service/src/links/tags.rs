@@ -62,7 +62,7 @@ impl Hopline {
             let ids: Vec<i64> = change.db.all(sql!(next, tag_id, after)).await?;
             let Some(last) = ids.last() else { return Ok(()) };
             after = *last;
-            let rows = StoredLink::load(&change.db, &ids)
+            let rows = StoredLink::load(&change.db, &self.site, &ids)
                 .await?
                 .into_iter()
                 .map(|link| [link.id.into(), link.fingerprint().into()]);

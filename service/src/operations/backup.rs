@@ -16,6 +16,7 @@ use crate::{
 
 /// Roughly. It bounds the memory of both backup and restore.
 const LINE_BYTES: usize = 1 << 20;
+const ROW_DEADLINE: std::time::Duration = std::time::Duration::from_secs(60);
 const LINE_ROWS: usize = 8192;
 
 impl Hopline {
@@ -59,7 +60,9 @@ impl Hopline {
         let select =
             Statement::from_string(ConnectionTrait::get_database_backend(db), format!("SELECT {select} FROM {table}"));
         let (mut stored, mut rows, mut bytes) = (db.stream_raw(select).await?, Vec::new(), 0);
-        while let Some(row) = stored.try_next().await? {
+        while let Some(row) =
+            tokio::time::timeout(ROW_DEADLINE, stored.try_next()).await.map_err(|_| Error::database_is_away())??
+        {
             let row = columns.iter().enumerate().map(|(at, (_, kind))| kind.read(&row, at));
             let row = row.collect::<Result<Vec<_>>>()?;
             bytes += row.iter().filter_map(|cell| cell.as_str()).map(str::len).sum::<usize>();

@@ -1,5 +1,7 @@
 //! The scheduled jobs. Each works in short transactions, and is safe to cut off and to repeat.
 
+use std::sync::Arc;
+
 use strum::{EnumMessage, EnumString, IntoStaticStr, VariantArray};
 
 use crate::{
@@ -22,6 +24,12 @@ pub enum Job {
     DeleteSessions,
     /// Delete old idempotency records
     DeleteReceipts,
+    /// Go on with unfinished sheets
+    ResumeSheets,
+    /// Delete unstarted sheets, and what deleted campaigns left
+    DeleteSheets,
+    /// Trim webhooks' delivery logs
+    TrimDeliveries,
     /// Trim the change feed
     TrimFeed,
 }
@@ -34,13 +42,15 @@ impl Job {
     /// Milliseconds from the end of one run to the next.
     pub fn pause(self) -> i64 {
         match self {
+            Self::ResumeSheets => MINUTE / 2,
+            Self::TrimDeliveries => MINUTE,
             Self::PurgeLinks | Self::MergeRollups | Self::DeleteSalts => 10 * MINUTE,
             _ => HOUR,
         }
     }
 
     /// Returns how many things it dealt with.
-    pub(super) async fn run(self, hopline: &Hopline) -> Result<u64> {
+    pub(super) async fn run(self, hopline: &Arc<Hopline>) -> Result<u64> {
         match self {
             Self::PurgeLinks => hopline.purge_expired_links().await,
             Self::MergeRollups => hopline.close_past_days().await,
@@ -48,6 +58,9 @@ impl Job {
             Self::DeleteSalts => hopline.forget_salts_and_visitors().await,
             Self::DeleteSessions => hopline.forget_lapsed_access().await,
             Self::DeleteReceipts => hopline.forget_receipts().await,
+            Self::ResumeSheets => hopline.resume_sheets().await,
+            Self::DeleteSheets => hopline.forget_campaign_leftovers().await,
+            Self::TrimDeliveries => hopline.trim_deliveries().await,
             Self::TrimFeed => hopline.prune_feed().await,
         }
     }
@@ -55,7 +68,7 @@ impl Job {
 
 impl Hopline {
     /// Runs every job now, whether or not it is due.
-    pub async fn tidy(&self) -> Result<()> {
+    pub async fn tidy(self: &Arc<Self>) -> Result<()> {
         self.renew_salts().await?;
         for job in Job::VARIANTS {
             job.run(self).await?;

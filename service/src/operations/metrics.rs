@@ -15,13 +15,13 @@ use prometheus_client::{
 
 use crate::{Error, Hopline, Result, redirects::Followed};
 
-const OUTCOMES: [&str; 4] = ["redirected", "unknown", "gone", "unavailable"];
+const OUTCOMES: [&str; 5] = ["redirected", "unknown", "gone", "unavailable", "held"];
 
 type Labelled<M, const N: usize> = Family<[(&'static str, &'static str); N], M, fn() -> M>;
 
 pub(crate) struct Metrics {
     /// By outcome. Plain counters, since looking a label up would slow every redirect.
-    visits: [Counter; 4],
+    visits: [Counter; 5],
     requests: Labelled<Histogram, 2>,
     pub lookup_seconds: Histogram,
     pub links_made: Counter,
@@ -54,6 +54,7 @@ impl Metrics {
             Ok(Followed::Redirect(_)) => 0,
             Ok(Followed::Unknown) => 1,
             Ok(Followed::Expired | Followed::Deleted) => 2,
+            Ok(Followed::Paused) => 4,
             Err(_) => 3,
         };
         self.visits[outcome].inc();

@@ -119,6 +119,13 @@ impl Hopline {
                 "Links to purge",
                 sql!("SELECT count(*) FROM links WHERE grace_from <= $1", self.clock.now() - self.purge_grace()),
             ),
+            (
+                "Rows of sheets to make links for",
+                sql!(
+                    "SELECT CAST(coalesce(sum(row_count - rows_done), 0) AS BIGINT) FROM sheets WHERE state = 'running'"
+                ),
+            ),
+            ("Webhook messages to send", sql!("SELECT count(*) FROM deliveries WHERE due_at IS NOT NULL")),
             ("Deleted links whose clicks remain", sql!("SELECT count(*) FROM discarded_links")),
         ] {
             backlog.push((what, self.db.read().one(count).await?));

@@ -74,7 +74,7 @@ impl Hopline {
         join_all(due.iter().filter_map(|name| name.parse().ok()).map(run)).await;
     }
 
-    async fn run_if_first(&self, job: Job) -> Result<()> {
+    async fn run_if_first(self: &Arc<Self>, job: Job) -> Result<()> {
         let (name, db, now) = (<&str>::from(job), self.db.write(), self.clock.now());
         let claim = "UPDATE jobs SET held_until = $1, runs = runs + 1, due_at = $2 + 1
             WHERE name = $3 AND due_at <= $2 AND held_until <= $2 RETURNING runs";

@@ -48,7 +48,7 @@ struct Changes {
 }
 
 impl Changes {
-    fn slot(&mut self, key: &FamilyKey) -> &mut i64 {
+    fn slot(&mut self, key: impl std::hash::Hash) -> &mut i64 {
         &mut self.slots[self.hasher.hash_one(key) as usize % CHANGE_SLOTS]
     }
 }
@@ -88,7 +88,9 @@ impl Directory {
     pub fn admit(&self, key: &FamilyKey, family: &Arc<Family>) -> bool {
         // Held across the insert, or an edit could slip between the check and it.
         let mut changes = self.changes.lock();
-        let is_current = family.position >= changes.all && family.position >= *changes.slot(key);
+        let is_current = family.position >= changes.all
+            && family.position >= *changes.slot(key)
+            && family.groups().all(|group| family.position >= *changes.slot(group));
         if is_current {
             self.known.insert(key.clone(), family.clone());
         }
@@ -112,6 +114,16 @@ impl Directory {
             let slot = changes.slot(key);
             *slot = position.max(*slot);
             self.known.remove_if(key, |family| family.position < position);
+        }
+        let groups = &outdated.groups;
+        for group in groups {
+            let slot = changes.slot(group);
+            *slot = position.max(*slot);
+        }
+        if !groups.is_empty() {
+            self.known.retain(|_, family| {
+                family.position >= position || family.groups().all(|group| !groups.contains(&group))
+            });
         }
         if outdated.all_links && position > changes.all {
             changes.all = position;

@@ -17,6 +17,12 @@ impl FamilyKey {
     }
 }
 
+/// Links that one change can outdate together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Group {
+    Campaign(i64),
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Family {
     /// The feed's position before this was read. Only a later change can outdate it.
@@ -38,9 +44,15 @@ pub(crate) struct Target {
     pub destination: Box<str>,
     pub expires_at: Option<i64>,
     pub forward_query: bool,
+    pub is_paused: bool,
+    pub campaign_id: Option<i64>,
 }
 
 impl Family {
+    pub fn groups(&self) -> impl Iterator<Item = Group> {
+        self.codes.iter().filter_map(|code| code.target.as_ref()?.campaign_id).map(Group::Campaign)
+    }
+
     pub fn bytes(&self) -> usize {
         let of_code = |code: &Code| code.text.len() + code.target.as_ref().map_or(0, |target| target.destination.len());
         size_of::<Self>() + self.codes.iter().map(|code| size_of::<Code>() + of_code(code)).sum::<usize>()

@@ -8,22 +8,22 @@ use std::{
 use backon::{ConstantBuilder, Retryable};
 use foldhash::{HashMap, HashSet};
 use redis::AsyncCommands;
+use tokio::task::JoinHandle;
 
-use super::{Code, Family, FamilyKey, Target};
+use super::{Code, Family, FamilyKey};
 use crate::{
     Error, Hopline, Result,
     clock::DAY,
     db::Batch,
+    links::{COURSE, Course},
     redis_store::{BULK_DEADLINE, COMMAND_DEADLINE, LOOKUP_DEADLINE, Redis},
 };
 
 pub(crate) const SHARED_ENTRY_LIFETIME: i64 = DAY;
 /// Part of each Redis key. Raise it when [`Family`] changes shape.
-const SHARED_FORMAT: u32 = 1;
+const SHARED_FORMAT: u32 = 2;
 
 type Families = HashMap<FamilyKey, Arc<Family>>;
-type Row = (i64, String, String, bool, Option<i64>, Option<String>, Option<i64>, Option<bool>);
-
 impl Hopline {
     pub(super) async fn load_family(self: &Arc<Self>, key: FamilyKey) -> Result<Option<Arc<Family>>> {
         // Two queues, so that what Redis has never waits behind a database that is away.
@@ -56,9 +56,9 @@ impl Hopline {
     async fn load_stored(self: Arc<Self>, keys: Vec<FamilyKey>) -> Result<Vec<Option<Arc<Family>>>> {
         let (wanted, position, start) = (keys.iter().collect(), self.feed.position(), Instant::now());
         // Each of the pool's connections may turn out to have been closed by the server.
-        let read = (|| self.read_stored(&wanted, position))
+        let read = (|| self.db.promptly(self.read_stored(&wanted, position)))
             .retry(ConstantBuilder::new().with_delay(Duration::ZERO).with_max_times(2));
-        let found = self.db.unless_down(read).await?;
+        let found = read.await;
         self.metrics.lookup_seconds.observe(start.elapsed().as_secs_f64());
         let found = found.inspect_err(|cause| self.directory.breaker.note_failure(cause))?;
         self.directory.breaker.note_success();
@@ -66,25 +66,22 @@ impl Hopline {
             self.directory.note_unknown(key, position, self.clock.now());
         }
         let answers = keys.iter().map(|key| found.get(key).cloned()).collect();
-        self.warm(found.into_iter().collect());
+        self.warm(found.into_iter());
         Ok(answers)
     }
 
     async fn read_stored(&self, keys: &HashSet<&FamilyKey>, position: i64) -> Result<Families> {
         let keys: Vec<_> = keys.iter().map(|key| [key.domain_id.into(), key.fold.as_str().into()]).collect();
-        let select = "SELECT codes.domain_id, codes.fold, codes.code, codes.is_custom,
-                links.id, links.destination, links.expires_at, links.forward_query
+        let select = format!(
+            "SELECT codes.domain_id, codes.fold, codes.code, codes.is_custom, {COURSE}
             FROM batch CROSS JOIN codes LEFT JOIN links ON links.id = codes.link_id
-            WHERE codes.domain_id = batch.domain_id AND codes.fold = batch.fold";
-        let rows: Vec<Row> = Batch::new("domain_id, fold", keys).all(&self.db.lookups, select).await?;
+            LEFT JOIN campaigns ON campaigns.id = links.campaign_id
+            WHERE codes.domain_id = batch.domain_id AND codes.fold = batch.fold"
+        );
         let mut codes = HashMap::<_, Vec<_>>::default();
-        for (domain_id, fold, text, is_custom, link_id, destination, expires_at, forward_query) in rows {
-            let target = link_id.zip(destination).map(|(link_id, destination)| Target {
-                link_id,
-                destination: destination.into(),
-                expires_at,
-                forward_query: forward_query == Some(true),
-            });
+        for row in Batch::new("domain_id, fold", keys).rows(&self.db.lookups, &select).await? {
+            let (domain_id, fold, text, is_custom): (_, _, String, _) = row.try_get_many_by_index()?;
+            let target = Course::read(&row, 4, &self.site)?.map(Course::into_target);
             codes.entry(FamilyKey { domain_id, fold }).or_default().push(Code { text: text.into(), is_custom, target });
         }
         Ok(codes.into_iter().map(|(key, codes)| (key, Arc::new(Family { position, codes: codes.into() }))).collect())
@@ -106,11 +103,12 @@ impl Hopline {
         Ok(keys.iter().zip(entries).map(current).collect())
     }
 
-    /// Caches families here at once, and in Redis shortly.
-    pub(crate) fn warm(&self, mut families: Vec<(FamilyKey, Arc<Family>)>) {
-        families.retain(|(key, family)| self.directory.admit(key, family));
-        let Some(redis) = self.redis.clone().filter(|_| !families.is_empty()) else { return };
-        tokio::spawn(async move {
+    /// Caches families here at once, and in Redis by the time the task ends.
+    pub(crate) fn warm(&self, families: impl Iterator<Item = (FamilyKey, Arc<Family>)>) -> Option<JoinHandle<()>> {
+        let admitted = families.filter(|(key, family)| self.directory.admit(key, family));
+        let families: Vec<_> = admitted.filter(|_| self.redis.is_some()).collect();
+        let redis = self.redis.clone().filter(|_| !families.is_empty())?;
+        Some(tokio::spawn(async move {
             for chunk in families.chunks(500) {
                 let mut pipeline = redis::pipe();
                 for (key, family) in chunk {
@@ -123,7 +121,7 @@ impl Hopline {
                     return;
                 }
             }
-        });
+        }))
     }
 
     /// Only tidiness: no node trusts these entries any more.

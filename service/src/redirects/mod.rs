@@ -8,7 +8,7 @@ use std::{net::IpAddr, sync::Arc};
 
 use bytes::Bytes;
 pub(crate) use directory::Directory;
-pub(crate) use family::{Code, Family, FamilyKey, Target};
+pub(crate) use family::{Code, Family, FamilyKey, Group, Target};
 use hopline_domain::links::{code, forwarding};
 pub(crate) use load::SHARED_ENTRY_LIFETIME;
 
@@ -32,6 +32,7 @@ pub enum Followed {
     Unknown,
     Expired,
     Deleted,
+    Paused,
 }
 
 impl Hopline {
@@ -57,6 +58,9 @@ impl Hopline {
         let Some(target) = &found.target else { return Ok(Followed::Deleted) };
         if target.expires_at.is_some_and(|expiry| expiry <= now) {
             return Ok(Followed::Expired);
+        }
+        if target.is_paused {
+            return Ok(Followed::Paused);
         }
         let forwarded = target.forward_query.then(|| forwarding::forward_query(&target.destination, visit.query));
         let location = forwarded.flatten().unwrap_or_else(|| target.destination.to_string());

@@ -24,7 +24,12 @@ impl Locator {
         let root_cert = root_cert.map_err(|cause| bad_authority(&cause))?;
         let client = |name, url: &str| {
             // The URL may hold a password, so no message repeats it.
-            let malformed = |_| StartError::setting(name, "expected redis://host:port, or rediss:// for TLS");
+            let malformed = |_| {
+                StartError::setting(
+                    name,
+                    "expected redis://host:port, or rediss:// for TLS, with any password percent-encoded",
+                )
+            };
             let info = url.trim().into_connection_info().map_err(malformed)?;
             if root_cert.is_none() || !matches!(info.addr(), ConnectionAddr::TcpTls { .. }) {
                 return Client::open(info).map_err(malformed);

@@ -17,3 +17,8 @@ pub(crate) use cells::{Cell, Dimension, NOT_KEPT, Packed, country_code, country_
 pub(crate) use rollup::{Piece, Rollup, read_pieces, read_summaries};
 pub(crate) use summary::{Counts, SLOT, Summary};
 pub(crate) use write::ClickWrite;
+
+/// What stands in for a workspace's id in a campaign's own copy of its rollups.
+pub(crate) fn campaign_scope(campaign_id: i64) -> i64 {
+    -campaign_id
+}

@@ -4,7 +4,7 @@
 //! was merged away meanwhile yields no cells, and its successor has a later id.
 
 use super::{
-    Cell, ClickWrite, NOT_KEPT, Rollup, SLOT,
+    Cell, ClickWrite, NOT_KEPT, Rollup, SLOT, campaign_scope,
     rollup::read_cells,
     write::{Fresh, MAX_CELLS},
 };
@@ -52,7 +52,7 @@ impl Hopline {
         let too_old = || sql!("WHERE has_detail AND day < $1 LIMIT 1", utc_day(self.clock.now()) - i64::from(days));
         while let Some(rollup) = Rollup::find(self.db.read(), false, too_old()).await?.pop() {
             self.delete_rows(&rollup, None).await?;
-            forgotten += rollup.cells as u64;
+            forgotten += if rollup.workspace_id < 0 { 0 } else { rollup.cells as u64 };
             self.rewrite(rollup, false, |cells| {
                 for cell in cells.iter_mut() {
                     *cell = Cell { at: cell.at - cell.at.rem_euclid(SLOT), click_id: 0, keys: [NOT_KEPT; 3], ..*cell };
@@ -79,9 +79,14 @@ impl Hopline {
             let link_ids: Vec<i64> = self.db.read().all(sql!(discarded, workspace_id, LINKS_A_PASS)).await?;
             // Once this has had the lock, no batch that still saw the links is being stored.
             ClickWrite::begin(&self.db).await?.commit().await?;
-            let clicked = "SELECT batch.id FROM batch CROSS JOIN link_totals
-                WHERE link_totals.link_id = batch.id ORDER BY batch.id";
-            self.sweep_rollups(workspace_id, &Batch::of_ids(&link_ids).all(self.db.read(), clicked).await?).await?;
+            let clicked = "SELECT batch.id, campaign_id FROM batch CROSS JOIN link_totals JOIN discarded_links ON link_id = discarded_links.id
+                WHERE link_id = batch.id ORDER BY batch.id";
+            let clicked: Vec<(i64, Option<i64>)> = Batch::of_ids(&link_ids).all(self.db.read(), clicked).await?;
+            let clicked_ids: Vec<_> = clicked.iter().map(|(id, _)| *id).collect();
+            let campaigns: foldhash::HashSet<_> = clicked.iter().filter_map(|(_, campaign)| *campaign).collect();
+            for scope in campaigns.into_iter().map(campaign_scope).chain([workspace_id]).collect::<Vec<_>>() {
+                self.sweep_rollups(scope, &clicked_ids).await?;
+            }
             for ids in link_ids.chunks(CLICKS_A_TURN) {
                 let write = ClickWrite::begin(&self.db).await?;
                 Batch::of_ids(ids)
@@ -94,6 +99,20 @@ impl Hopline {
             }
         }
         Ok(())
+    }
+
+    /// Removes the copies that campaigns no longer read.
+    pub(crate) async fn forget_campaign_rollups(&self) -> Result<u64> {
+        let unused =
+            "WHERE workspace_id < 0 AND -workspace_id NOT IN (SELECT id FROM campaigns WHERE has_own_rollups) LIMIT 1";
+        let mut forgotten = 0;
+        while let rollups @ [_] = &Rollup::find(self.db.read(), false, sql!(unused)).await?[..] {
+            let write = ClickWrite::begin(&self.db).await?;
+            write.take(rollups).await?;
+            write.commit().await?;
+            forgotten += 1;
+        }
+        Ok(forgotten)
     }
 
     /// Goes on until a whole pass finds nothing, which a merge in between cannot fool.

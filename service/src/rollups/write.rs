@@ -43,6 +43,11 @@ impl ClickWrite {
         Ok(Self { db, last_click_id, last_rollup_id })
     }
 
+    /// Takes the lock within a change. The feed's lock always comes first.
+    pub async fn lock(db: &Transaction) -> Result<()> {
+        db.run(sql!("UPDATE click_head SET id = id")).await.map(drop)
+    }
+
     pub async fn commit(self) -> Result<()> {
         let save = sql!(
             "UPDATE click_head SET last_click_id = $1, last_rollup_id = $2",

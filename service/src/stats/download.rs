@@ -1,49 +1,35 @@
 //! Clicks and figures as CSV.
 
-use std::{borrow::Cow, sync::Arc};
+use std::sync::Arc;
 
-use bytes::Bytes;
-use futures_util::{Stream, StreamExt, stream};
-use hopline_domain::stats::{ClickPage, SingleClick, StatsQuery};
+use hopline_domain::stats::{SingleClick, StatsQuery};
 
 use super::Reader;
-use crate::{Actor, Error, Hopline, Result};
+use crate::{Actor, Download, Hopline, Result, tables::CsvWriter};
 
 const CLICKS_A_READ: usize = 20_000;
-/// Without it, Excel reads UTF-8 as its local code page.
-const BYTE_ORDER_MARK: &str = "\u{feff}";
 const CLICK_COLUMNS: &str =
-    "at,short_code,reference,country,referrer,device,browser,os,user_agent,is_bot,is_qr,is_unique\n";
+    "at,short_code,reference,country,referrer,device,browser,os,user_agent,is_bot,is_qr,is_unique";
 
 impl Hopline {
-    /// Newest first, in bounded memory. The first rows are read before this returns, so a bad query fails here.
-    pub async fn clicks_csv(
-        self: &Arc<Self>,
-        actor: &Actor,
-        query: &StatsQuery,
-    ) -> Result<impl Stream<Item = Result<Bytes>> + use<>> {
+    /// Newest first. The first rows are read before this returns, so a bad query fails here.
+    pub async fn clicks_csv(self: &Arc<Self>, actor: &Actor, query: &StatsQuery) -> Result<Download> {
         let (hopline, reader, query) = (self.clone(), Reader::Actor(actor.clone()), query.clone());
-        let next_rows = move |after| {
-            let (hopline, reader, query) = (hopline.clone(), reader.clone(), query.clone());
-            async move {
-                let ClickPage { items: clicks, next_cursor: last, .. } =
-                    hopline.click_page(reader, query, after, CLICKS_A_READ).await?;
-                let rows = tokio::task::spawn_blocking(move || csv(clicks.into_iter().map(click_row)))
-                    .await
-                    .map_err(Error::internal)??;
-                Result::<_>::Ok((rows, last))
+        let mut page = self.click_page(reader.clone(), query.clone(), None, CLICKS_A_READ).await?;
+        Download::start("hopline-clicks.csv", move |runtime, output| {
+            let mut csv = CsvWriter::new(output)?;
+            csv.row(CLICK_COLUMNS.split(','))?;
+            loop {
+                page.items.into_iter().try_for_each(|click| csv.row(click_row(click)))?;
+                let Some(after) = page.next_cursor else { return Ok(csv.finish().map(drop)?) };
+                page =
+                    runtime.block_on(hopline.click_page(reader.clone(), query.clone(), Some(after), CLICKS_A_READ))?;
             }
-        };
-        let (first, last) = next_rows(None).await?;
-        let rest = stream::try_unfold(last, move |after| {
-            let rows = after.map(|after| next_rows(Some(after)));
-            async move { futures_util::future::OptionFuture::from(rows).await.transpose() }
-        });
-        Ok(stream::iter([BYTE_ORDER_MARK.into(), CLICK_COLUMNS.into(), first].map(Ok)).chain(rest))
+        })
     }
 
     /// The totals, the series and every breakdown, as rows of `figure,value,clicks`.
-    pub async fn stats_csv(self: &Arc<Self>, reader: &Reader, query: &StatsQuery) -> Result<Bytes> {
+    pub async fn stats_csv(self: &Arc<Self>, reader: &Reader, query: &StatsQuery) -> Result<Download> {
         let stats = self.stats(reader, query).await?;
         let row = |figure: &str, value: &str, clicks: i64| [figure.to_owned(), value.to_owned(), clicks.to_string()];
         let totals = stats.totals;
@@ -70,7 +56,11 @@ impl Hopline {
         ] {
             rows.extend(ranked.iter().map(|ranked| row(figure, &ranked.value, ranked.clicks)));
         }
-        Ok([BYTE_ORDER_MARK.as_bytes(), &csv(rows.into_iter())?].concat().into())
+        Download::start("hopline-figures.csv", move |_, output| {
+            let mut csv = CsvWriter::new(output)?;
+            rows.into_iter().try_for_each(|row| csv.row(row))?;
+            Ok(csv.finish().map(drop)?)
+        })
     }
 }
 
@@ -80,21 +70,4 @@ fn click_row(click: SingleClick) -> [String; 12] {
     let [is_bot, is_qr, is_unique] = [click.is_bot, click.is_qr, click.is_unique].map(|flag| flag.to_string());
     let SingleClick { at, short_code: code, device, browser, os, user_agent, .. } = click;
     [at.to_string(), code, reference, country, referrer, device, browser, os, user_agent, is_bot, is_qr, is_unique]
-}
-
-fn csv<const N: usize>(rows: impl Iterator<Item = [String; N]>) -> Result<Bytes> {
-    // Always quoted, so that a spreadsheet which splits on semicolons cannot find a formula inside a cell.
-    let mut writer = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
-    for row in rows {
-        writer.write_record(row.iter().map(|cell| as_text(cell))).map_err(Error::internal)?;
-    }
-    Ok(writer.into_inner().map_err(Error::internal)?.into())
-}
-
-/// An apostrophe keeps a spreadsheet from running a cell as a formula.
-fn as_text(cell: &str) -> Cow<'_, [u8]> {
-    if cell.trim_start().starts_with(['=', '+', '-', '@']) || cell.starts_with(['\t', '\r']) {
-        return format!("'{cell}").into_bytes().into();
-    }
-    cell.as_bytes().into()
 }

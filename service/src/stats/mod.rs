@@ -16,4 +16,5 @@ pub(crate) use live::LiveReports;
 pub use report::{Overview, Question};
 pub use selection::Reader;
 pub use shares::Share;
+pub(crate) use single::describe as describe_clicks;
 pub use sparklines::SPARKLINE_DAYS;

@@ -2,8 +2,10 @@
 
 use std::{ops::Range, sync::Arc};
 
+use futures_util::future::OptionFuture;
 use hopline_domain::{
     Problem, ProblemCode,
+    campaigns::Response,
     stats::{Bucket, Interval, SingleClick, Stats, StatsQuery, Totals},
 };
 use jiff::{Timestamp, tz::TimeZone};
@@ -16,7 +18,7 @@ use super::{
     top_links::top_links,
 };
 use crate::{
-    Error, Hopline, Result,
+    Error, Hopline, Result, campaigns,
     clock::{DAY, HOUR, MINUTE, timestamp},
     db::{Sql, Transaction, sql},
     rollups::SLOT,
@@ -26,6 +28,12 @@ const MAX_BUCKETS: i64 = 50_000;
 const REFERRERS_IN_API: usize = 1000;
 const REFERRERS_ON_PAGE: usize = 50;
 const LATEST_CLICKS: usize = 8;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Api,
+    Page { ranks_links: bool },
+}
 
 /// What a dashboard asks.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -39,6 +47,8 @@ pub struct Overview {
     pub stats: Stats,
     /// `None` if there is no such range, or it can no longer be answered.
     pub before: Option<Totals>,
+    /// For a campaign.
+    pub response: Option<Response>,
     pub latest: Vec<SingleClick>,
 }
 
@@ -46,7 +56,7 @@ impl Hopline {
     pub async fn stats(self: &Arc<Self>, reader: &Reader, query: &StatsQuery) -> Result<Stats> {
         self.report_in_turn((reader.clone(), query.clone()), |hopline, db, (reader, query)| async move {
             let selection = hopline.select(&db, &reader, &query).await?;
-            hopline.figures(&db, &reader, &selection, &query, REFERRERS_IN_API).await
+            hopline.figures(&db, &reader, &selection, &query, Purpose::Api).await
         })
         .await
     }
@@ -57,16 +67,21 @@ impl Hopline {
             (reader.clone(), question.clone()),
             |hopline, db, (reader, Question { query, before })| async move {
                 let mut selection = hopline.select(&db, &reader, &query).await?;
-                let stats = hopline.figures(&db, &reader, &selection, &query, REFERRERS_ON_PAGE).await?;
+                let response = OptionFuture::from(selection.campaign_id.map(|id| campaigns::response(&db, id)))
+                    .await
+                    .transpose()?;
+                let is_blast = response.as_ref().is_some_and(Response::is_blast);
+                let stats =
+                    hopline.figures(&db, &reader, &selection, &query, Purpose::Page { ranks_links: !is_blast }).await?;
                 let wanted = LATEST_CLICKS.min(stats.series.iter().map(|bucket| bucket.clicks as usize).sum());
                 let latest = single::newest(&db, &reader, &selection, None, wanted).await?.0;
-                let Some(before) = before else { return Ok(Overview { stats, before: None, latest }) };
+                let Some(before) = before else { return Ok(Overview { stats, before: None, response, latest }) };
                 selection.times = bound(Some(before.start), 0)..bound(Some(before.end), 0);
                 let before = match Tally::of(&db, &selection, SLOT, Depth::Totals).await {
                     Err(Error::Refused(Problem { code: ProblemCode::DetailNotKept, .. })) => None,
                     tally => Some(tally?.totals()),
                 };
-                Ok(Overview { stats, before, latest })
+                Ok(Overview { stats, before, response, latest })
             },
         )
         .await
@@ -78,7 +93,7 @@ impl Hopline {
         reader: &Reader,
         selection: &Selection,
         query: &StatsQuery,
-        referrers: usize,
+        purpose: Purpose,
     ) -> Result<Stats> {
         let (zone, times, now) = (zone(query)?, &selection.times, self.clock.now());
         let end = if times.end == END_OF_TIME { now.max(times.start) + 1 } else { times.end };
@@ -87,14 +102,15 @@ impl Hopline {
         } else {
             beginning(db, selection).await?.unwrap_or(now).min(end - 1)
         };
-        let finest = if query.from.is_some() { Interval::Minute } else { Interval::Day };
+        let finest = match purpose {
+            _ if query.from.is_some() => Interval::Minute,
+            // A blast is over within days.
+            Purpose::Page { .. } if selection.campaign_id.is_some() => Interval::Hour,
+            _ => Interval::Day,
+        };
         let interval = query.interval.unwrap_or(Interval::suiting(end - start).max(finest));
         check_buckets(interval, end - start)?;
 
-        let campaign = match reader {
-            Reader::Actor(_) => query.campaign.is_some(),
-            Reader::Public(share) => share.subject.campaign_id.is_some(),
-        };
         let step = if interval == Interval::Minute { MINUTE } else { SLOT };
         let tally = Tally::of(db, selection, step, Depth::Breakdowns).await?;
         let steps: Vec<_> = tally.steps().map(|(start, counts)| (start, tally.chosen(counts))).collect();
@@ -105,28 +121,42 @@ impl Hopline {
         check_buckets(interval, covered.end - covered.start)?;
         let [countries, referrer_keys, platforms] = &tally.keys;
         let [devices, browsers, systems] = names::platforms(db, platforms).await?;
+        let (links, links_clicked) = match selection.campaign_id.filter(|_| purpose == Purpose::Api) {
+            Some(id) => Some(campaign_links(db, id, selection).await?),
+            None => None,
+        }
+        .unzip();
+        let ranked = if purpose == (Purpose::Page { ranks_links: false }) {
+            Vec::new()
+        } else {
+            top_links(db, selection, &tally).await?
+        };
+        let referrers = if purpose == Purpose::Api { REFERRERS_IN_API } else { REFERRERS_ON_PAGE };
         Ok(Stats {
             totals: tally.totals(),
             interval,
             series: series(&steps, covered, interval, &zone),
             heat_map: heat_map(&steps, &zone),
-            top_links: names::links(
-                db,
-                top_links(db, selection, &tally).await?,
-                tally.chosen(tally.sum()),
-                matches!(reader, Reader::Public(_)),
-            )
-            .await?,
+            top_links: names::links(db, ranked, tally.chosen(tally.sum()), matches!(reader, Reader::Public(_))).await?,
             referrers: names::referrers(db, referrer_keys, referrers).await?,
             countries: names::countries(countries),
             devices,
             browsers,
             systems,
-            links: selection.link_ids.as_ref().filter(|_| campaign).map(|ids| ids.len() as i64),
-            links_clicked: campaign
-                .then(|| tally.links.values().filter(|link| link.is_clicked_by_person).count() as i64),
+            links,
+            links_clicked,
         })
     }
+}
+
+/// How many links a campaign has, and how many of them the selection has a person's click on.
+async fn campaign_links(db: &Transaction, id: i64, selection: &Selection) -> Result<(i64, i64)> {
+    let Response { links, links_clicked, .. } = campaigns::response(db, id).await?;
+    if selection.times == (0..END_OF_TIME) && !selection.is_filtered() && selection.link_ids.is_none() {
+        return Ok((links, links_clicked));
+    }
+    let clicked = Tally::of(db, selection, SLOT, Depth::EveryLink).await?.links;
+    Ok((links, clicked.values().filter(|link| link.is_clicked_by_person).count() as i64))
 }
 
 pub(super) fn zone(query: &StatsQuery) -> Result<TimeZone, Problem> {

@@ -18,7 +18,7 @@ use crate::{
     clock::{DAY, utc_day},
     db::{Sql, Transaction, sql},
     links::{LinkRef, named_id},
-    rollups::{Dimension, Packed, Piece, Rollup, country_key},
+    rollups::{Dimension, Packed, Piece, Rollup, campaign_scope, country_key},
 };
 
 /// Far enough from the ends of time that no arithmetic on it overflows.
@@ -44,7 +44,9 @@ impl Reader {
 
 #[derive(Clone)]
 pub(super) struct Selection {
+    /// Whose rollups are read: the workspace's, or a campaign's own.
     pub workspace_id: i64,
+    pub campaign_id: Option<i64>,
     /// Sorted. `None` is every link.
     pub link_ids: Option<Vec<i64>>,
     pub times: Range<i64>,
@@ -58,7 +60,7 @@ impl Hopline {
     pub(super) async fn select(&self, db: &Transaction, reader: &Reader, query: &StatsQuery) -> Result<Selection> {
         let mut selection = Selection::all(reader.workspace_id()?);
         self.check_domain(query.domain.as_deref())?;
-        selection.link_ids = self.select_links(db, reader, query).await?;
+        self.select_links(db, reader, query, &mut selection).await?;
         selection.bots = query.bots.unwrap_or_default();
         selection.times = bound(query.from, 0)..bound(query.to, END_OF_TIME);
         if selection.times.end < selection.times.start {
@@ -101,7 +103,13 @@ impl Hopline {
     }
 
     /// What a shared page is about always applies, and its reader can narrow it only to one of its links.
-    async fn select_links(&self, db: &Transaction, reader: &Reader, query: &StatsQuery) -> Result<Option<Vec<i64>>> {
+    async fn select_links(
+        &self,
+        db: &Transaction,
+        reader: &Reader,
+        query: &StatsQuery,
+        selection: &mut Selection,
+    ) -> Result<()> {
         let workspace_id = reader.workspace_id()?;
         let mut asked = self.subject_ids(db, workspace_id, query, matches!(reader, Reader::Actor(_))).await?;
         let asked_link = asked.link_id;
@@ -112,8 +120,14 @@ impl Hopline {
         if let Some(tag_id) = asked.tag_id {
             sets.push(db.all(sql!("SELECT link_id FROM link_tags WHERE tag_id = $1 ORDER BY link_id", tag_id)).await?);
         }
-        if let Some(campaign_id) = asked.campaign_id {
-            sets.push(db.all(sql!("SELECT id FROM links WHERE campaign_id = $1 ORDER BY id", campaign_id)).await?);
+        if let Some(id) = asked.campaign_id {
+            selection.campaign_id = Some(id);
+            if asked_link.is_none() && db.one(sql!("SELECT has_own_rollups FROM campaigns WHERE id = $1", id)).await? {
+                selection.workspace_id = campaign_scope(id);
+            } else {
+                let members = "SELECT id FROM links WHERE campaign_id = $1 AND id BETWEEN $2 AND $3 ORDER BY id";
+                sets.push(db.all(sql!(members, id, asked_link.unwrap_or(0), asked_link.unwrap_or(i64::MAX))).await?);
+            }
         }
         let common = sets.into_iter().reduce(|mut common, other| {
             common.retain(|id| other.binary_search(id).is_ok());
@@ -127,7 +141,8 @@ impl Hopline {
                 return Err(crate::links::no_such_link().into());
             }
         }
-        Ok(common)
+        selection.link_ids = common;
+        Ok(())
     }
 
     pub(super) async fn subject_ids(
@@ -170,6 +185,7 @@ impl Selection {
     pub fn all(workspace_id: i64) -> Self {
         Self {
             workspace_id,
+            campaign_id: None,
             link_ids: None,
             times: 0..END_OF_TIME,
             bots: Bots::Include,

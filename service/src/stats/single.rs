@@ -79,15 +79,18 @@ pub(super) async fn newest(
         newest_cells(db, selection, after.unwrap_or((i64::MAX, 0)).min((selection.times.end, 0)), size + 1).await?;
     let last = (cells.len() > size).then(|| place(&cells[size - 1]));
     cells.truncate(size);
+    Ok((describe(db, cells, matches!(reader, Reader::Public(_))).await?, last))
+}
 
+/// Leaves out those whose link was just deleted.
+pub(crate) async fn describe(db: &Transaction, cells: Vec<Cell>, is_public: bool) -> Result<Vec<SingleClick>> {
     let select = "SELECT batch.id, referrers.host, device, browser, os, user_agent FROM batch CROSS JOIN clicks
         JOIN agents ON agents.id = clicks.agent_id JOIN platforms ON platforms.id = agents.platform_id
         LEFT JOIN referrers ON referrers.id = clicks.referrer_id WHERE clicks.id = batch.id";
     let ids: Vec<_> = cells.iter().map(|cell| cell.click_id).collect();
     let rows: Vec<(i64, Option<String>, String, String, String, String)> = Batch::of_ids(&ids).all(db, select).await?;
     let mut rows: HashMap<_, _> = rows.into_iter().map(|row| (row.0, row)).collect();
-    let links =
-        names::codes(db, cells.iter().map(|cell| cell.link_id).collect(), matches!(reader, Reader::Public(_))).await?;
+    let links = names::codes(db, cells.iter().map(|cell| cell.link_id).collect(), is_public).await?;
     let click = |cell: Cell| {
         let ((_, referrer, device, browser, os, user_agent), (short_code, reference)) =
             (rows.remove(&cell.click_id)?, links.get(&cell.link_id)?.clone());
@@ -108,7 +111,7 @@ pub(super) async fn newest(
             is_unique,
         })
     };
-    Ok((cells.into_iter().filter_map(click).collect(), last))
+    Ok(cells.into_iter().filter_map(click).collect())
 }
 
 fn place(cell: &Cell) -> Place {

@@ -1,0 +1,78 @@
+//! Several calls' links in one commit, each call with its own answer.
+
+use hopline_domain::Problem;
+
+use super::{
+    create::{Created, Creation, Outcomes},
+    draft::Draft,
+    idempotency::Receipt,
+    insert::{Insertion, Placed},
+};
+use crate::{Hopline, Result};
+
+/// One call's links, on their way to a commit that they share with other calls.
+pub(super) struct Order {
+    pub drafts: Vec<Result<Draft, Problem>>,
+    pub receipt: Option<Receipt>,
+}
+
+pub(super) type Answer = Result<Creation<Outcomes>, Problem>;
+
+enum Settled {
+    Placed(Vec<Result<Placed, Problem>>, Option<Receipt>),
+    /// Its receipt is stored, or is about to be by an earlier order of this commit.
+    Repeated(Receipt),
+}
+
+pub(super) async fn commit_orders(hopline: &Hopline, mut orders: Vec<Order>) -> Result<Vec<Answer>> {
+    let change = hopline.begin_creating(orders.iter().map(|order| order.drafts.len()).sum()).await?;
+    let drafts = orders.iter_mut().flat_map(|order| order.drafts.iter_mut().flatten()).collect();
+    let (mut insertion, now) = (Insertion::prepare(hopline, change, drafts).await?, hopline.clock.now());
+
+    let mut settled = Vec::with_capacity(orders.len());
+    for Order { drafts, receipt } in orders {
+        // A retry may have been committed, here or on another node, since it was admitted.
+        settled.push(match receipt {
+            Some(receipt) if !receipt.reserve(&insertion.change.db, now).await? => Settled::Repeated(receipt),
+            receipt => Settled::Placed(drafts.into_iter().map(|draft| insertion.place(draft?)).collect(), receipt),
+        });
+    }
+    insertion.write(hopline).await?;
+
+    let mut replays = Vec::new();
+    for order in &settled {
+        match order {
+            Settled::Placed(placed, Some(receipt)) => {
+                let created = |Placed { at, is_reused }| Created {
+                    link: insertion.links[at].clone().into_link(hopline),
+                    is_reused,
+                };
+                receipt
+                    .save(&insertion.change.db, &placed.iter().map(|placed| placed.clone().map(created)).collect())
+                    .await?;
+            }
+            Settled::Repeated(receipt) => replays.extend(receipt.replay(&insertion.change.db, now).await?),
+            Settled::Placed(_, None) => {}
+        }
+    }
+
+    // A link is copied only where it is handed out again.
+    let mut links: Vec<_> = insertion.commit(hopline).await?.into_iter().map(Some).collect();
+    let reused =
+        settled.iter().filter_map(|order| if let Settled::Placed(placed, _) = order { Some(placed) } else { None });
+    let reused: foldhash::HashSet<_> =
+        reused.flatten().flatten().filter(|placed| placed.is_reused).map(|placed| placed.at).collect();
+    let mut created = |Placed { at, is_reused }| {
+        let link = if reused.contains(&at) { links[at].clone() } else { links[at].take() };
+        Created { link: link.expect("a new link is placed once").into_link(hopline), is_reused }
+    };
+    let mut replays = replays.into_iter();
+    let answer = |order| match order {
+        Settled::Repeated(_) => replays.next(),
+        Settled::Placed(placed, _) => {
+            let outcome = placed.into_iter().map(|placed| placed.map(&mut created)).collect();
+            Some(Ok(Creation { outcome, allowance: None, is_replayed: false }))
+        }
+    };
+    settled.into_iter().map(answer).collect::<Option<_>>().ok_or_else(|| crate::Error::internal("a receipt is missing"))
+}
