@@ -60,6 +60,7 @@ services:
     environment:
       DOMAIN: ${DOMAIN}
       NODES: node1:3000 node2:3000
+      ASK: node1:3000
     # IPv4 only: Docker relays IPv6 into an IPv4 network from its own address, so those visitors would count as one.
     ports: ["0.0.0.0:80:80", "0.0.0.0:443:443", "0.0.0.0:443:443/udp"]
     volumes:

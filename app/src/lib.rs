@@ -21,4 +21,4 @@ mod ui;
 mod web;
 
 #[cfg(feature = "ssr")]
-pub use web::{Assets, download, paths, router};
+pub use web::{Assets, download, paths, router, status_of};

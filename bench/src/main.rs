@@ -7,6 +7,7 @@ mod listing;
 mod load;
 mod redirects;
 mod rig;
+mod rules;
 mod soak;
 
 use std::path::PathBuf;
@@ -41,6 +42,7 @@ enum Stack {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
     Redirects,
+    Rules,
     Creates,
     Listing,
     Analytics,
@@ -64,6 +66,7 @@ fn main() -> Result<()> {
             let stores = rig::Stores::start(is_scaled);
             match part {
                 Part::Redirects => redirects::measure(&options, &stores),
+                Part::Rules => rules::measure(&options, &stores),
                 Part::Listing => listing::measure(&options, &stores),
                 Part::Analytics => analytics::measure(&options, &stores),
                 Part::Campaigns => campaigns::measure(&options, &stores),

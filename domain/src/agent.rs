@@ -59,6 +59,16 @@ const DEVICES: Table = &[
     ("Desktop", &["Windows", "Macintosh", "X11"]),
 ];
 
+/// Every device, then every system, then every browser that can be told apart.
+pub fn names() -> [Vec<&'static str>; 3] {
+    [DEVICES, SYSTEMS, BROWSERS].map(|table| {
+        let mut names: Vec<_> = table.iter().map(|(name, _)| *name).chain([OTHER]).collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    })
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Platform {
     pub device: &'static str,

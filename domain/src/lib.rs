@@ -3,6 +3,7 @@
 pub mod accounts;
 pub mod agent;
 pub mod campaigns;
+pub mod domains;
 pub mod format;
 pub mod links;
 pub mod network;

@@ -2,6 +2,8 @@
 
 use std::net::IpAddr;
 
+use ipnet::IpNet;
+
 /// Whether an address is loopback, link-local, carrier-internal or in a private range.
 pub fn is_private(address: IpAddr) -> bool {
     match address.to_canonical() {
@@ -20,6 +22,12 @@ pub fn is_private(address: IpAddr) -> bool {
             ([first, second, ..], _) => first >> 13 != 1 || [first, second] == [0x2001, 0],
         },
     }
+}
+
+pub fn parse_range(input: &str) -> Result<IpNet, &'static str> {
+    let input = input.trim();
+    let single = || input.parse::<IpAddr>().map(IpNet::from);
+    input.parse().or_else(|_| single()).map_err(|_| "expected an address or a range such as 10.0.0.0/8")
 }
 
 #[cfg(test)]

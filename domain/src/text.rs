@@ -17,3 +17,10 @@ pub fn optional_line(field: &str, input: Option<&str>, max_chars: usize) -> Resu
 pub fn line(field: &str, input: &str, max_chars: usize) -> Result<String, Problem> {
     optional_line(field, Some(input), max_chars)?.ok_or_else(|| Problem::invalid(field, "This cannot be blank."))
 }
+
+/// For what cannot be undone: its name must be typed out.
+pub fn confirm(typed: &str, name: &str) -> Result<(), Problem> {
+    (typed.trim() == name)
+        .then_some(())
+        .ok_or_else(|| Problem::invalid("confirmation", format!("Type “{name}” to confirm.")))
+}

@@ -12,6 +12,7 @@ pub struct Server {
     pub hopline: Arc<Hopline>,
     /// A worker has none.
     listener: Option<TcpListener>,
+    secure: Option<TcpListener>,
     background: Background,
     _metrics: Option<AbortOnDropHandle<()>>,
 }
@@ -24,12 +25,18 @@ impl Server {
             anyhow::Ok(listener)
         };
         let listener = (role != Role::Worker).then(|| listen(&mut settings.listen, "HOPLINE_LISTEN")).transpose()?;
+        let secure = settings
+            .https_listen
+            .as_mut()
+            .filter(|_| role != Role::Worker)
+            .map(|address| listen(address, "HOPLINE_HTTPS_LISTEN"))
+            .transpose()?;
         let private =
             settings.metrics_listen.as_mut().map(|address| listen(address, "HOPLINE_METRICS_LISTEN")).transpose()?;
         let hopline = Hopline::open(settings, clock).await?;
         let background = hopline.start(role).await?;
         let metrics = private.map(|listener| tokio::spawn(http::serve_private(listener, hopline.clone())));
-        Ok(Self { hopline, listener, background, _metrics: metrics.map(AbortOnDropHandle::new) })
+        Ok(Self { hopline, listener, secure, background, _metrics: metrics.map(AbortOnDropHandle::new) })
     }
 
     /// Serves until `stop`, then drains, finishes open requests and stores waiting clicks.
@@ -41,7 +48,7 @@ impl Server {
             tokio::time::sleep(Duration::from_secs(hopline.settings.drain_seconds.into())).await;
         };
         match self.listener {
-            Some(listener) => http::serve(listener, hopline.clone(), drained).await,
+            Some(listener) => http::serve(listener, self.secure, hopline.clone(), drained).await,
             None => drained.await,
         }
         self.background.stop().await;

@@ -67,6 +67,7 @@ impl Hopline {
         off_thread(async move {
             self.db.unless_down(self.sweep_workspaces()).await??;
             self.db.unless_down(self.sweep_campaigns()).await??;
+            self.db.unless_down(self.sweep_domains()).await??;
             self.db.unless_down(self.sweep_clicks()).await?
         })
         .await

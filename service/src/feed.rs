@@ -41,6 +41,8 @@ pub(crate) struct Outdated {
     pub all_links: bool,
     /// Keys, memberships or a workspace's settings.
     pub access: bool,
+    /// A custom domain or a certificate.
+    pub domains: bool,
 }
 
 /// An open transaction that holds the feed's lock.
@@ -100,6 +102,8 @@ impl Hopline {
         db.commit().await?;
         self.apply(position, has_new_codes, &outdated);
         self.unshare(&outdated.families);
+        // If this fails, following the feed tries again.
+        let _ = self.read_hosts_if_outdated().await;
         Ok(())
     }
 
@@ -130,7 +134,7 @@ impl Hopline {
                 *self.feed.followed.lock() = (*position, Some(*at));
             }
             if (changes.len() as i64) < PAGE {
-                return Ok(());
+                return self.read_hosts_if_outdated().await;
             }
         }
     }
@@ -162,6 +166,9 @@ impl Hopline {
     fn apply(&self, position: i64, has_new_codes: bool, outdated: &Outdated) {
         self.feed.committed.fetch_max(position, SeqCst);
         self.directory.apply(position, has_new_codes, outdated);
+        if outdated.domains {
+            self.hosts.outdate(position);
+        }
         if outdated.access {
             self.keys.outdate(position);
         }
@@ -185,7 +192,7 @@ impl Change {
 
 impl Outdated {
     pub fn everything() -> Self {
-        Self { all_links: true, access: true, ..Self::default() }
+        Self { all_links: true, access: true, domains: true, ..Self::default() }
     }
 
     /// A change that this version cannot read might have outdated anything.

@@ -12,13 +12,14 @@ use crate::{
     accounts::{KeyCache, Mailer},
     clicks::Recorder,
     db::{Database, Opening, Sql, sql},
+    domains::{Certificates, Hosts},
     feed::Feed,
     limits::Limiter,
     links::CreateQueue,
     operations::Metrics,
     outbound::GuardedClient,
     overload::Overload,
-    redirects::Directory,
+    redirects::{Directory, UseQueue},
     redis_store::{Locator, Redis},
     secret,
     stats::LiveReports,
@@ -37,6 +38,11 @@ pub struct Hopline {
     pub(crate) mailer: Option<Mailer>,
     pub(crate) feed: Feed,
     pub(crate) directory: Directory,
+    pub(crate) hosts: Hosts,
+    pub(crate) certificates: Certificates,
+    pub(crate) uses: UseQueue,
+    /// Keys what must be alike on every node and unknown outside: sides of a split, and compact codes.
+    pub(crate) scramble_key: [u8; 16],
     pub(crate) keys: KeyCache,
     pub(crate) limiter: Limiter,
     pub(crate) creates: CreateQueue,
@@ -74,7 +80,11 @@ impl Hopline {
         }
         let (epoch, address_key) = identity(&db).await?;
         let redis = OptionFuture::from(redis.map(|locator| Redis::connect(locator, &epoch))).await.map(Arc::new);
-        Ok(Arc::new(Self {
+        let hopline = Arc::new(Self {
+            hosts: Hosts::default(),
+            certificates: Certificates::default(),
+            uses: UseQueue::default(),
+            scramble_key: *secret::hash([&address_key[..], b"scramble"].concat()).first_chunk().unwrap_or(&[0; 16]),
             feed: Feed::at_head(&db).await?,
             directory: Directory::new(u64::from(settings.cache_mb) << 20),
             keys: KeyCache::default(),
@@ -96,7 +106,9 @@ impl Hopline {
             epoch,
             redis,
             mailer,
-        }))
+        });
+        hopline.read_hosts().await?;
+        Ok(hopline)
     }
 }
 

@@ -10,6 +10,7 @@ pub mod campaigns;
 pub mod clicks;
 mod clock;
 pub mod db;
+pub mod domains;
 mod error;
 mod feed;
 mod files;

@@ -13,15 +13,23 @@ use reqwest::{
     dns::{Addrs, Name, Resolve, Resolving},
     redirect::Policy,
 };
+use rustls::crypto::CryptoProvider;
 use url::{Host, Url};
 
 const DEADLINE: Duration = Duration::from_secs(15);
 const REFUSAL: &str = "the address is private, and not in HOPLINE_OUTBOUND_RANGES";
 
+/// Also makes it the default of every library that has none of its own.
+pub(crate) fn choose_cryptography() -> CryptoProvider {
+    #[expect(deprecated, reason = "the stores use ring too, and a second provider would double the TLS code")]
+    let provider = rustls::crypto::ring::default_provider();
+    let _ = provider.clone().install_default();
+    provider
+}
+
 /// Follows no redirect, and takes no proxy from the environment.
 pub fn client_builder() -> ClientBuilder {
-    #[expect(deprecated, reason = "the stores use ring too, and a second provider would double the TLS code")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    choose_cryptography();
     ClientBuilder::new().no_proxy().redirect(Policy::none()).user_agent(concat!("Hopline/", env!("CARGO_PKG_VERSION")))
 }
 

@@ -1,12 +1,13 @@
 //! Every setting, declared once. `docs/settings.md` is generated from this file.
 
-use std::{
-    net::{IpAddr, SocketAddr},
-    path::PathBuf,
-};
+use std::{net::SocketAddr, path::PathBuf};
 
 use clap::{ArgAction, Args, builder::BoolishValueParser};
-use hopline_domain::links::Site;
+use hopline_domain::{
+    domains::{Alphabet, CodeKind, CodeStyle},
+    links::Site,
+    network::parse_range,
+};
 use ipnet::IpNet;
 use lettre::message::Mailbox;
 
@@ -23,6 +24,32 @@ pub struct Settings {
     /// Without it, `http://localhost:` and the listening port.
     #[arg(long, env = "HOPLINE_BASE_URL", value_name = "URL")]
     pub base_url: Option<Site>,
+
+    /// The address and port for built-in HTTPS, such as `0.0.0.0:443`. Setting it accepts the terms of the
+    /// certificate authority, which must reach `HOPLINE_LISTEN` on port 80.
+    #[arg(long, env = "HOPLINE_HTTPS_LISTEN", value_name = "ADDRESS")]
+    pub https_listen: Option<SocketAddr>,
+
+    /// The ACME directory that certificates are ordered from.
+    #[arg(
+        long,
+        env = "HOPLINE_ACME_DIRECTORY",
+        default_value = "https://acme-v02.api.letsencrypt.org/directory",
+        value_name = "URL"
+    )]
+    pub acme_directory: String,
+
+    /// An address at which that authority can reach you.
+    #[arg(long, env = "HOPLINE_ACME_EMAIL", value_name = "ADDRESS")]
+    pub acme_email: Option<String>,
+
+    /// The PEM certificate to trust for a private ACME directory.
+    #[arg(long, env = "HOPLINE_ACME_CA_FILE", value_name = "FILE")]
+    pub acme_ca_file: Option<PathBuf>,
+
+    /// The DNS server, with its port, that is asked for a domain's proof of ownership. Without it, the system's.
+    #[arg(long, env = "HOPLINE_DNS_SERVER", value_name = "ADDRESS")]
+    pub dns_server: Option<SocketAddr>,
 
     /// The folder for the click journal and the SQLite database. It must outlast restarts.
     #[arg(long, env = "HOPLINE_DATA_DIR", default_value = "./data", value_name = "FOLDER")]
@@ -152,6 +179,18 @@ pub struct Settings {
     #[arg(long, env = "HOPLINE_LINKS_PER_MINUTE", default_value_t = 100_000, value_name = "N")]
     pub links_per_minute: u32,
 
+    /// `random`, or `compact` for codes as short as the number of links allows, which are easy to guess.
+    #[arg(long, env = "HOPLINE_CODE_KIND", default_value = "random", value_name = "KIND")]
+    pub code_kind: CodeKind,
+
+    /// The least length of a code. Without it, 7 for random codes and 1 for compact ones.
+    #[arg(long, env = "HOPLINE_CODE_LENGTH", value_parser = clap::value_parser!(u8).range(1..=32), value_name = "N")]
+    pub code_length: Option<u8>,
+
+    /// `base62`, `lowercase`, `clear`, which has no look-alikes, or ten or more letters and digits of your own.
+    #[arg(long, env = "HOPLINE_CODE_ALPHABET", default_value = "base62", value_name = "ALPHABET")]
+    pub code_alphabet: Alphabet,
+
     /// Days that single clicks are kept. Totals and charts outlive them. Without it, they are kept for ever.
     #[arg(long, env = "HOPLINE_KEEP_CLICKS_DAYS", value_name = "DAYS")]
     pub keep_clicks_days: Option<u16>,
@@ -220,7 +259,19 @@ pub enum LogFormat {
 impl Settings {
     pub(crate) fn site(&self) -> Result<Site, StartError> {
         let default = || format!("http://localhost:{}", self.listen.port()).parse();
-        self.base_url.clone().map_or_else(default, Ok).map_err(|why| StartError::setting("HOPLINE_BASE_URL", why))
+        let site = self.base_url.clone().map_or_else(default, Ok);
+        let site = site.and_then(|site| {
+            if self.https_listen.is_some() && !site.is_https() {
+                Err("with HOPLINE_HTTPS_LISTEN it must start with https://")
+            } else {
+                Ok(site)
+            }
+        });
+        site.map_err(|why| StartError::setting("HOPLINE_BASE_URL", why))
+    }
+
+    pub(crate) fn code_style(&self) -> CodeStyle {
+        CodeStyle { kind: self.code_kind, length: self.code_length, alphabet: self.code_alphabet.clone() }
     }
 
     pub(crate) fn database_url(&self) -> Result<Option<String>, StartError> {
@@ -260,10 +311,4 @@ fn secret(value: &Option<String>, file: &Option<PathBuf>, name: &'static str) ->
         },
         (value, None) => Ok(value.clone()),
     }
-}
-
-fn parse_range(input: &str) -> Result<IpNet, &'static str> {
-    let input = input.trim();
-    let single = || input.parse::<IpAddr>().map(IpNet::from);
-    input.parse().or_else(|_| single()).map_err(|_| "expected an address or a range such as 10.0.0.0/8")
 }

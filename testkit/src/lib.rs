@@ -8,6 +8,7 @@ mod client;
 mod endpoint;
 mod nginx;
 mod node;
+mod pebble;
 mod postgres;
 mod process;
 mod redis;
@@ -22,6 +23,7 @@ pub use {
     certificates::Certificates,
     endpoint::{Endpoint, Received},
     nginx::Nginx,
+    pebble::{Dns, Pebble},
     postgres::{Postgres, psql},
     redis::Redis,
     stack::Stack,

@@ -2,19 +2,18 @@
 
 use axum::extract::Path;
 use hopline_domain::{
-    Problem,
     accounts::Permission,
     campaigns::{Campaign, CampaignSettings, Utm},
     format::counted,
 };
-use jiff::tz::TimeZone;
+
 use leptos::{prelude::*, server_fn::ServerFn};
 use serde::{Deserialize, Serialize};
 
 use super::{campaign_path, part_page};
 use crate::{
     failure::Failure,
-    ui::{Act, Checkbox, Confirm, Field, Fold, Form, Kept, Section, parse_local_time},
+    ui::{Act, Checkbox, Confirm, DomainSelect, Field, Fold, Form, Kept, Section, parse_local_time, zone_named},
     web::{Caller, Done, PageResult, caller},
 };
 
@@ -67,11 +66,12 @@ pub struct CampaignForm {
 pub fn SettingsForm(campaign: Option<Campaign>) -> impl IntoView {
     let (caller, is_new, has_links) =
         (caller(), campaign.is_none(), campaign.as_ref().is_some_and(|campaign| campaign.links > 0));
-    let zone = caller.zone().iana_name().unwrap_or("UTC").to_owned();
+    let zone = caller.zone_name();
     let (expiry, expiry_hint) = (
         caller.local_time(campaign.as_ref().and_then(|campaign| campaign.expires_at)),
         format!("In {zone}. It ends every link."),
     );
+    let domain = campaign.as_ref().map(|campaign| campaign.domain.clone());
     let (name, destination, utm) =
         campaign.map(|campaign| (Some(campaign.name), campaign.destination, campaign.utm)).unwrap_or_default();
     let (has_utm, has_expiry) = (utm.pairs().next().is_some(), expiry.is_some());
@@ -81,7 +81,7 @@ pub fn SettingsForm(campaign: Option<Campaign>) -> impl IntoView {
             <Kept name="campaign" value=former_name />
             <Kept name="shown_expiry" value=former_expiry />
             <Kept name="zone" value=zone />
-            <div class="fields"><Field name="form[name]" label="Name" value=name required=true /></div>
+            <div class="fields"><Field name="form[name]" label="Name" value=name required=true /> <DomainSelect name="form[domain]" value=domain /></div>
             <Field
                 name="form[destination]"
                 label="Destination"
@@ -113,7 +113,7 @@ async fn save_campaign(
     #[server(default)] zone: String,
 ) -> Result<Done, Failure> {
     let Caller { hopline, actor, .. } = caller();
-    let expiry = parse_local_time("expires_at", &form.expires_at, &TimeZone::get(&zone).unwrap_or(TimeZone::UTC))?;
+    let expiry = parse_local_time("expires_at", &form.expires_at, &zone_named(&zone))?;
     let settings = CampaignSettings {
         name: Some(form.name),
         domain: Some(Some(form.domain)),
@@ -162,9 +162,7 @@ async fn stop_campaign(campaign: String, action: Stop) -> Result<Done, Failure> 
 #[server(prefix = "/app/do", endpoint = "delete-campaign")]
 async fn delete_campaign(campaign: String, confirmation: String) -> Result<Done, Failure> {
     let Caller { hopline, actor, .. } = caller();
-    if confirmation.trim() != campaign {
-        return Err(Problem::invalid("confirmation", format!("Type “{campaign}” to confirm.")).into());
-    }
+    hopline_domain::text::confirm(&confirmation, &campaign)?;
     hopline.delete_campaign(&actor, &campaign).await?;
     Ok(Done::go("/app/campaigns").saying("The campaign is deleted."))
 }

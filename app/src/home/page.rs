@@ -12,7 +12,7 @@ use super::recent::RecentLinks;
 use crate::{
     failure::Failure,
     links::{LinkRow, Made},
-    ui::{Field, Fold, Form, Select},
+    ui::{DomainSelect, Field, Fold, Form, Select},
     web::{Caller, Done, GUEST_COOKIE, PageResult, caller},
 };
 
@@ -28,7 +28,7 @@ pub struct Params {
 
 pub async fn page(caller: Caller, Query(params): Query<Params>) -> PageResult {
     let links = caller.hopline.recent_links(&caller.actor, RECENT_LINKS).await?;
-    let made = links.iter().find(|link| Some(&link.short_code) == params.made.as_ref()).cloned();
+    let made = links.iter().find(|link| Some(link.name()) == params.made).cloned();
     let rows = LinkRow::all(&caller, links);
     let form = || match &caller.actor {
         actor if caller.hopline.may_create_links(actor) => view! { <ShortenForm /> }.into_any(),
@@ -58,7 +58,7 @@ pub async fn page(caller: Caller, Query(params): Query<Params>) -> PageResult {
 
 #[component]
 fn ShortenForm() -> impl IntoView {
-    let host = format!("{}/", caller().hopline.site.authority());
+    let host = caller().code_prefix();
     let member = caller().actor.member().ok().cloned();
     let usual = match member.as_ref().map(|member| member.default_expiry_days) {
         None => "In 5 years".to_owned(),
@@ -81,6 +81,7 @@ fn ShortenForm() -> impl IntoView {
                 <button class="button primary">"Shorten"</button>
             </div>
             <Fold summary="Options">
+                <DomainSelect name="domain" />
                 <Field name="custom_alias" label="Custom alias" prefix=host placeholder="random" />
                 <Select name="lifetime" label="Expires" options=lifetimes />
                 {member.map(|_| view! { <a href="/app/new">"Tags, UTM values and more"</a> })}
@@ -90,7 +91,12 @@ fn ShortenForm() -> impl IntoView {
 }
 
 #[server(prefix = "/app/do", endpoint = "shorten")]
-async fn shorten(long_url: String, custom_alias: Option<String>, lifetime: Option<u32>) -> Result<Done, Failure> {
+async fn shorten(
+    long_url: String,
+    custom_alias: Option<String>,
+    domain: Option<String>,
+    lifetime: Option<u32>,
+) -> Result<Done, Failure> {
     let mut caller = caller();
     if let Actor::Visitor(visitor) = &mut caller.actor {
         let token = visitor.guest_token.get_or_insert_with(new_guest_token).clone();
@@ -99,7 +105,7 @@ async fn shorten(long_url: String, custom_alias: Option<String>, lifetime: Optio
     let now = caller.hopline.clock.timestamp();
     let expires_at = lifetime.map(|seconds| now + SignedDuration::from_secs(seconds.into()));
     let custom_alias = custom_alias.map(|alias| alias.trim().to_owned());
-    let new = NewLink { long_url, custom_alias, expires_at, ..NewLink::default() };
+    let new = NewLink { long_url, domain, custom_alias, expires_at, ..NewLink::default() };
     let link = caller.hopline.create_link(&caller.actor, new, None).await?.outcome.link;
-    Ok(Done::go(format!("/?made={}", as_segment(&link.short_code))))
+    Ok(Done::go(format!("/?made={}", as_segment(&link.name()))))
 }

@@ -59,7 +59,7 @@ pub async fn delete_page(caller: Caller, Query(One { code }): Query<One>) -> Pag
     );
     let mut names: Vec<_> = links.iter().take(LISTED).map(|link| link.label()).collect();
     names.extend((links.len() > LISTED).then(|| format!("and {} more", links.len() - LISTED)));
-    let codes = links.into_iter().map(|link| ("codes[]".to_owned(), link.short_code)).collect();
+    let codes = links.into_iter().map(|link| ("codes[]".to_owned(), link.name())).collect();
     caller.page(&title.clone(), || {
         view! {
             <Panel title lead>

@@ -49,10 +49,10 @@ fn Heading(link: Link) -> impl IntoView {
     let is_expired = link.expires_at.is_some_and(|expiry| expiry <= caller.hopline.clock.timestamp());
     let (action, label) = if link.archived { ("unarchive", "Restore") } else { ("archive", "Archive") };
     let changes = caller.actor.may(Permission::EditLinks).then(|| {
-        let with = vec![("action", action.to_owned()), ("codes[]", link.short_code.clone())];
+        let with = vec![("action", action.to_owned()), ("codes[]", link.name())];
         view! {
             <Act action=ActOnLinks::PATH with class="button">{label}</Act>
-            <a class="button danger" href=format!("/app/delete?code={}", as_segment(&link.short_code))>"Delete"</a>
+            <a class="button danger" href=format!("/app/delete?code={}", as_segment(&link.name()))>"Delete"</a>
         }
     });
     view! {
@@ -62,10 +62,13 @@ fn Heading(link: Link) -> impl IntoView {
                 <a class="icon-button" href=link.short_url.clone() target="_blank" rel="noreferrer" aria-label="Open the short link">{icons::OPEN.view()}</a>
                 {is_expired.then(|| view! { <b class="chip bad">"Expired"</b> })}
                 {link.paused.then(|| view! { <b class="chip bad">"Paused"</b> })}
+                {link.starts_at.filter(|start| *start > caller.hopline.clock.timestamp()).map(|_| view! { <b class="chip">"Not started"</b> })}
+                {super::row::chips(&link).into_iter().map(|chip| view! { <b class="chip">{chip}</b> }).collect_view()}
                 {link.archived.then(|| view! { <b class="chip">"Archived"</b> })}
             </h1>
             <div class="buttons">
-                <a class="button" href=analytics_path("link", &link.short_code)>{icons::CLICKS.view()} {counted(link.click_count, "click")}</a>
+                <a class="button" href=analytics_path("link", &link.name())>{icons::CLICKS.view()} {counted(link.click_count, "click")}</a>
+                <a class="button" href=super::rules::rules_path(&link)>"Rules"</a>
                 {changes}
                 <Copy text=link.short_url />
             </div>
@@ -80,7 +83,7 @@ fn Heading(link: Link) -> impl IntoView {
 }
 
 fn qr_path(link: &Link) -> String {
-    format!("/app/qr/{}", as_segment(&link.short_code))
+    format!("/app/qr/{}", as_segment(&link.name()))
 }
 
 /// A link that was just made, ready to be taken away.
@@ -128,6 +131,11 @@ fn revision(Revision { at, by, by_key, changes }: Revision) -> AnyView {
             "long_url" => "Destination",
             "expires_at" => "Expiry",
             "forward_query" => "Query passing",
+            "forward_path" => "Path passing",
+            "starts_at" => "Start",
+            "max_clicks" => "Click limit",
+            "fallback_url" => "Fallback",
+            "redirect_status" => "Redirect status",
             other => other,
         };
         view! { <p><b>{name.to_owned()}</b> {from.map(|from| view! { <del>{from}</del> })} {to.map(|to| view! { <ins>{to}</ins> })}</p> }

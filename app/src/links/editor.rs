@@ -2,7 +2,7 @@
 
 use axum::extract::Query;
 use hopline_domain::{accounts::Permission, format::counted, links::Link};
-use jiff::tz::TimeZone;
+
 use leptos::{prelude::*, server_fn::ServerFn};
 
 use super::{
@@ -11,9 +11,16 @@ use super::{
 };
 use crate::{
     failure::Failure,
-    ui::{Checkbox, Field, Fold, Form, Kept},
+    ui::{Checkbox, DomainSelect, Field, Fold, Form, Kept, Select, options, zone_named},
     web::{Caller, Done, PageResult, caller},
 };
+
+const STATUSES: [(&str, &str); 4] = [
+    ("", "302 Found"),
+    ("301", "301 Moved Permanently"),
+    ("307", "307 Temporary Redirect"),
+    ("308", "308 Permanent Redirect"),
+];
 
 pub async fn new_page(caller: Caller, Query(start): Query<Start>) -> PageResult {
     caller.actor.require(Permission::CreateLinks)?;
@@ -33,13 +40,19 @@ pub fn Editor(link: Option<Link>, #[prop(optional)] start: Start) -> impl IntoVi
     let (zone, is_new, may_edit) = (caller.zone(), link.is_none(), caller.actor.may(Permission::EditLinks));
     let shown = link.as_ref().map_or_else(|| LinkForm::starting(start), |link| LinkForm::of(link, &zone));
     let shown_json = serde_json::to_string(&shown).unwrap_or_default();
+    let has_password = link.as_ref().is_some_and(|link| link.has_password);
+    let (guards, forwards_path) = (shown.clone(), shown.forward_path);
     let given = |text: String| Some(text).filter(|text| !text.is_empty());
     let [long_url, code, aliases, title, tags] =
         [shown.long_url, shown.custom_alias, shown.aliases, shown.title, shown.tags].map(given);
-    let [expires_at, campaign, reference] = [shown.expires_at, shown.campaign, shown.reference].map(given);
+    let [expires_at, campaign, reference, status] =
+        [shown.expires_at, shown.campaign, shown.reference, shown.redirect_status].map(given);
+    let preview = [shown.preview_title, shown.preview_description, shown.preview_image_url].map(given);
+    let (has_preview, [preview_title, preview_description, preview_image]) =
+        (preview.iter().any(Option::is_some), preview);
     let (utm, forwards_query) = (Vec::from_iter(shown.utm.into_iter().map(given)), shown.forward_query);
 
-    let zone_name = zone.iana_name().unwrap_or("UTC").to_owned();
+    let zone_name = caller.zone_name();
     let expiry_hint = match caller.actor.member().ok().and_then(|member| member.default_expiry_days).filter(|_| is_new)
     {
         Some(days) => format!("In {zone_name}. Left blank, it expires in {}.", counted(days, "day")),
@@ -47,8 +60,9 @@ pub fn Editor(link: Option<Link>, #[prop(optional)] start: Start) -> impl IntoVi
     };
     let alias_hint =
         if is_new { "Leave it blank for a random one." } else { "If you rename it, the old code keeps working." };
-    let host = format!("{}/", caller.hopline.site.authority());
-    let (has_title, has_utm) = (title.is_some(), utm.iter().any(Option::is_some));
+    let host = if is_new { caller.code_prefix() } else { format!("{}/", shown.domain) };
+    let (has_domains, has_title, has_utm) =
+        (caller.link_hosts().len() > 1, title.is_some(), utm.iter().any(Option::is_some));
     view! {
         <Form action=SaveLink::PATH class="card editor">
             <fieldset class="form" disabled=!may_edit>
@@ -63,7 +77,8 @@ pub fn Editor(link: Option<Link>, #[prop(optional)] start: Start) -> impl IntoVi
                     required=true
                     autofocus=is_new
                 />
-                <Fold summary="Short link, title and tags" open=!is_new || has_title>
+                <Fold summary="Short link, title and tags" open=!is_new || has_title || has_domains>
+                    {is_new.then(|| view! { <DomainSelect name="link[domain]" /> })}
                     <Field name="link[custom_alias]" label="Short link" prefix=host value=code hint=alias_hint />
                     {(!is_new).then(|| view! {
                         <Field
@@ -83,7 +98,7 @@ pub fn Editor(link: Option<Link>, #[prop(optional)] start: Start) -> impl IntoVi
                 </Fold>
                 <Fold
                     summary="Expiry and more"
-                    open=expires_at.is_some() || campaign.is_some() || reference.is_some() || !forwards_query
+                    open=expires_at.is_some() || campaign.is_some() || reference.is_some() || !forwards_query || forwards_path || status.is_some()
                 >
                     <Field
                         name="link[expires_at]"
@@ -99,7 +114,9 @@ pub fn Editor(link: Option<Link>, #[prop(optional)] start: Start) -> impl IntoVi
                         hint="Groups links for their figures."
                     />
                     <Field name="link[reference]" label="Reference" value=reference hint="Your own identifier." />
+                    <Select name="link[redirect_status]" label="Redirect status" options=options(&STATUSES) value=status />
                     <div class="checkboxes">
+                        <Checkbox name="link[forward_path]" label="Pass the path after the code on to the destination" checked=forwards_path />
                         <Checkbox
                             name="link[forward_query]"
                             label="Pass a visitor's query on to the destination"
@@ -110,11 +127,36 @@ pub fn Editor(link: Option<Link>, #[prop(optional)] start: Start) -> impl IntoVi
                         })}
                     </div>
                 </Fold>
+                <Guards shown=guards has_password />
+                <Fold summary="Social preview" open=has_preview>
+                    <Field name="link[preview_title]" label="Preview title" value=preview_title hint="Chat apps and social sites show these." />
+                    <Field name="link[preview_description]" label="Description" value=preview_description />
+                    <Field name="link[preview_image_url]" label="Image URL" kind="url" value=preview_image />
+                </Fold>
                 {may_edit.then(|| view! {
                     <div class="buttons"><button class="button primary">{if is_new { "Create link" } else { "Save changes" }}</button></div>
                 })}
             </fieldset>
         </Form>
+    }
+}
+
+#[component]
+fn Guards(shown: LinkForm, has_password: bool) -> impl IntoView {
+    let [start, limit, fallback] =
+        [shown.starts_at, shown.max_clicks, shown.fallback_url].map(|text| Some(text).filter(|text| !text.is_empty()));
+    let password_hint =
+        if has_password { "It has one. Leave this blank to keep it." } else { "Visitors enter it before they go on." };
+    view! {
+        <Fold summary="Password, start and limit" open=has_password || start.is_some() || limit.is_some() || fallback.is_some()>
+            <Field name="link[password]" label="Password" kind="password" autocomplete="new-password" hint=password_hint />
+            <Field name="link[starts_at]" label="Starts" kind="datetime-local" value=start hint=format!("In {}.", caller().zone_name()) />
+            <Field name="link[max_clicks]" label="Click limit" kind="number" value=limit hint="Previews by chat apps spend none." />
+            <Field name="link[fallback_url]" label="Fallback URL" kind="url" value=fallback hint="For after its expiry or its limit." />
+            {has_password.then(|| view! {
+                <div class="checkboxes"><Checkbox name="link[removes_password]" label="Remove the password" checked=false /></div>
+            })}
+        </Fold>
     }
 }
 
@@ -126,12 +168,11 @@ async fn save_link(
 ) -> Result<Done, Failure> {
     let Caller { hopline, actor, .. } = caller();
     actor.member()?;
-    let (shown, zone) =
-        (serde_json::from_str::<LinkForm>(&shown).unwrap_or_default(), TimeZone::get(&zone).unwrap_or(TimeZone::UTC));
-    if shown.custom_alias.is_empty() {
+    let (shown, zone) = (serde_json::from_str::<LinkForm>(&shown).unwrap_or_default(), zone_named(&zone));
+    if shown.name.is_empty() {
         let made = hopline.create_link(&actor, link.new_link(&shown, &zone)?, None).await?.outcome.link;
-        return Ok(Done::go(format!("{}?made", link_path(&made.short_code))));
+        return Ok(Done::go(format!("{}?made", link_path(&made.name()))));
     }
-    let saved = hopline.edit_link(&actor, shown.custom_alias.as_str().into(), link.patch(&shown, &zone)?).await?;
-    Ok(Done::go(link_path(&saved.short_code)).saying("Your changes are saved, and in force."))
+    let saved = hopline.edit_link(&actor, shown.name.as_str().into(), link.patch(&shown, &zone)?).await?;
+    Ok(Done::go(link_path(&saved.name())).saying("Your changes are saved, and in force."))
 }

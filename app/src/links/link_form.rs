@@ -2,13 +2,13 @@
 
 use hopline_domain::{
     Problem,
-    links::{Link, LinkPatch, NewLink, utm},
+    links::{Link, LinkPatch, NewLink, Preview, utm},
 };
 use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
 use super::actions::split_tags;
-use crate::ui::{local_time, parse_local_time};
+use crate::ui::{local_time, parse_local_time, parse_number};
 
 /// Each field's name in the form, its key in the destination, its label and an example.
 pub const UTM: [[&str; 4]; 5] = [
@@ -30,6 +30,20 @@ pub struct Start {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct LinkForm {
+    /// Empty for a new link.
+    pub name: String,
+    pub domain: String,
+    pub starts_at: String,
+    pub max_clicks: String,
+    /// Never shown. Blank leaves it as it is.
+    pub password: String,
+    pub removes_password: bool,
+    pub fallback_url: String,
+    pub forward_path: bool,
+    pub redirect_status: String,
+    pub preview_title: String,
+    pub preview_description: String,
+    pub preview_image_url: String,
     pub long_url: String,
     pub custom_alias: String,
     pub aliases: String,
@@ -62,7 +76,19 @@ impl LinkForm {
             forward_query,
             ..
         } = link.clone();
+        let Preview { title: preview_title, description, image_url } =
+            link.preview.as_deref().cloned().unwrap_or_default();
         Self {
+            name: link.name(),
+            domain: link.domain.clone(),
+            starts_at: link.starts_at.map(|time| local_time(time, zone)).unwrap_or_default(),
+            max_clicks: link.max_clicks.map(|limit| limit.to_string()).unwrap_or_default(),
+            fallback_url: link.fallback_url.clone().unwrap_or_default(),
+            forward_path: link.forward_path,
+            redirect_status: link.redirect_status.map(|status| status.to_string()).unwrap_or_default(),
+            preview_title: preview_title.unwrap_or_default(),
+            preview_description: description.unwrap_or_default(),
+            preview_image_url: image_url.unwrap_or_default(),
             custom_alias: short_code,
             aliases: aliases.join(" "),
             tags: tags.join(", "),
@@ -79,13 +105,21 @@ impl LinkForm {
             long_url: self.destination(shown),
             expires_at: self.expiry(zone)?,
             custom_alias: Some(self.custom_alias.trim().to_owned()),
-            domain: None,
+            starts_at: self.start(zone)?,
+            max_clicks: parse_number("max_clicks", &self.max_clicks)?,
+            redirect_status: parse_number("redirect_status", &self.redirect_status)?,
+            preview: Some(self.preview()),
+            domain: Some(self.domain),
+            password: Some(self.password),
+            fallback_url: Some(self.fallback_url),
+            forward_path: Some(self.forward_path),
             title: Some(self.title),
             tags: Some(split_tags(&self.tags)),
             campaign: Some(self.campaign),
             reference: Some(self.reference),
             forward_query: Some(self.forward_query),
             reuse: Some(self.reuse),
+            ..NewLink::default()
         })
     }
 
@@ -104,7 +138,16 @@ impl LinkForm {
             reference: touched(|form| &form.reference).map(Some),
             expires_at: touched(|form| &form.expires_at).map(|_| self.expiry(zone)).transpose()?,
             forward_query: (self.forward_query != shown.forward_query).then_some(Some(self.forward_query)),
-            archived: None,
+            starts_at: touched(|form| &form.starts_at).map(|_| self.start(zone)).transpose()?,
+            max_clicks: touched(|form| &form.max_clicks).map(|text| parse_number("max_clicks", &text)).transpose()?,
+            redirect_status: touched(|form| &form.redirect_status)
+                .map(|text| parse_number("redirect_status", &text))
+                .transpose()?,
+            password: (self.removes_password || !self.password.is_empty()).then(|| Some(self.password.clone())),
+            fallback_url: touched(|form| &form.fallback_url).map(Some),
+            forward_path: (self.forward_path != shown.forward_path).then_some(Some(self.forward_path)),
+            preview: (self.preview() != shown.preview()).then(|| Some(self.preview())),
+            ..LinkPatch::default()
         })
     }
 
@@ -119,6 +162,18 @@ impl LinkForm {
                 url
             }
         })
+    }
+
+    fn preview(&self) -> Preview {
+        Preview {
+            title: Some(self.preview_title.clone()),
+            description: Some(self.preview_description.clone()),
+            image_url: Some(self.preview_image_url.clone()),
+        }
+    }
+
+    fn start(&self, zone: &TimeZone) -> Result<Option<Timestamp>, Problem> {
+        parse_local_time("starts_at", &self.starts_at, zone)
     }
 
     fn expiry(&self, zone: &TimeZone) -> Result<Option<Timestamp>, Problem> {

@@ -216,10 +216,10 @@ fn Filters(state: State, tags: Vec<String>) -> impl IntoView {
             {move || state.query.get().tag.map(|tag| view! {
                 <a class="button" href=analytics_path("tag", &tag)>{icons::CLICKS.view()} "Figures"</a>
             })}
-            {query.campaign.map(|name| view! {
-                <input type="hidden" name="campaign" value=name.clone() />
-                <a class="button" href="/app/links">{format!("Campaign: {name} ×")}</a>
-            })}
+            {[("campaign", query.campaign), ("domain", query.domain)].map(|(kind, name)| name.map(|name| view! {
+                <input type="hidden" name=kind value=name.clone() />
+                <a class="button" href="/app/links">{format!("In the {kind} {name} ×")}</a>
+            }))}
             <button class="icon-button apply" class:waiting=is_hydrated aria-label="Apply">{icons::CHECK.view()}</button>
         </form>
     }

@@ -13,6 +13,12 @@ mod list;
 #[cfg(feature = "ssr")]
 mod list_page;
 mod row;
+#[cfg(feature = "ssr")]
+mod rule_form;
+#[cfg(feature = "ssr")]
+mod rules;
+#[cfg(feature = "ssr")]
+mod tester;
 
 pub use row::{LinkRow, Rows};
 #[cfg(feature = "ssr")]
@@ -21,6 +27,7 @@ pub use {
     detail::{Made, link_page, qr_code},
     editor::new_page,
     list_page::list_page,
+    rules::rules_page,
 };
 
 pub fn link_path(code: &str) -> String {

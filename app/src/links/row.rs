@@ -1,6 +1,9 @@
 //! A link as one line of a list.
 
-use hopline_domain::{format::counted, links::code::as_segment};
+use hopline_domain::{
+    format::counted,
+    links::code::{as_segment, split_name},
+};
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -12,8 +15,10 @@ use crate::{
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LinkRow {
+    /// With its host, on a custom domain.
     pub code: String,
     host: String,
+    chips: Vec<String>,
     short_url: String,
     /// Cut to what a row can show.
     destination: String,
@@ -33,6 +38,8 @@ impl LinkRow {
     pub fn all(caller: &crate::web::Caller, links: Vec<hopline_domain::links::Link>) -> Vec<Self> {
         let now = caller.hopline.clock.timestamp();
         let row = |link: hopline_domain::links::Link| Self {
+            code: link.name(),
+            chips: chips(&link),
             host: link.domain,
             days: Vec::new(),
             destination: link.long_url.trim_start_matches("https://").chars().take(160).collect(),
@@ -40,7 +47,7 @@ impl LinkRow {
             is_expired: link.expires_at.is_some_and(|expiry| expiry <= now),
             age: caller.when(link.created_at.as_millisecond()),
             has_page: caller.actor.member().is_ok(),
-            code: link.short_code,
+
             short_url: link.short_url,
             tags: link.tags,
             clicks: link.click_count,
@@ -61,6 +68,18 @@ impl LinkRow {
     }
 }
 
+/// What sets a link apart from a plain one.
+#[cfg(feature = "ssr")]
+pub(super) fn chips(link: &hopline_domain::links::Link) -> Vec<String> {
+    let chips = [
+        link.has_password.then(|| "Password".to_owned()),
+        link.clicks_left.map(|left| format!("{} left", hopline_domain::format::grouped(left.into()))),
+        (!link.rules.is_empty()).then(|| counted(link.rules.len() as i64, "rule")),
+        (!link.split.is_empty()).then(|| "A/B".to_owned()),
+    ];
+    chips.into_iter().flatten().collect()
+}
+
 /// With `selected`, each row has a checkbox. A row is drawn once; only its figures follow `rows`.
 #[component]
 pub fn Rows(rows: RwSignal<Vec<LinkRow>>, selected: Option<RwSignal<Vec<String>>>) -> impl IntoView {
@@ -71,7 +90,8 @@ pub fn Rows(rows: RwSignal<Vec<LinkRow>>, selected: Option<RwSignal<Vec<String>>
             move || rows.with(|rows| code.with_value(|code| rows.iter().find(|row| row.code == *code).map(figures)));
         let figures = Memo::new(move |_| current().unwrap_or_default());
         let (page, analytics) = row.has_page.then(|| (link_path(&row.code), analytics_path("link", &row.code))).unzip();
-        let label = format!("{}/{}", row.host, row.code);
+        let path = format!("/{}", split_name(&row.code).1);
+        let label = format!("{}{path}", row.host);
         // On a narrow screen the host gives way before the code does.
         let name = view! {
             <a
@@ -80,7 +100,7 @@ pub fn Rows(rows: RwSignal<Vec<LinkRow>>, selected: Option<RwSignal<Vec<String>>
                 rel="noreferrer"
                 aria-label=label.clone()
             >
-                <span class="host">{row.host}</span><span>{format!("/{}", row.code)}</span>
+                <span class="host">{row.host}</span><span>{path}</span>
             </a>
         };
         let tag = |name: String| {
@@ -96,6 +116,7 @@ pub fn Rows(rows: RwSignal<Vec<LinkRow>>, selected: Option<RwSignal<Vec<String>>
                         {name}
                         <CopyButton text=row.short_url />
                         {row.is_expired.then(|| view! { <b class="chip bad">"Expired"</b> })}
+                        {row.chips.into_iter().map(|chip| view! { <b class="chip">{chip}</b> }).collect_view()}
                         {row.title.map(|title| view! { <span class="link-title">{title}</span> })}
                     </div>
                     <p class="link-destination">{icons::ARROW.view()} <span>{row.destination}</span></p>

@@ -2,6 +2,7 @@
 
 mod account;
 mod admin;
+mod domains;
 mod jobs;
 mod keys;
 mod members;
@@ -12,6 +13,7 @@ mod workspace;
 
 pub use account::account_page;
 pub use admin::admin_page;
+pub use domains::{domain_page, domains_page};
 use hopline_domain::accounts::Permission;
 pub use jobs::jobs_page;
 pub use keys::keys_page;
@@ -28,11 +30,12 @@ use crate::{
 };
 
 impl Caller {
-    fn settings_page<V: IntoView + 'static>(&self, title: &'static str, content: impl FnOnce() -> V) -> PageResult {
+    fn settings_page<V: IntoView + 'static>(&self, title: &str, content: impl FnOnce() -> V) -> PageResult {
         let in_workspace = self.actor.member().is_ok();
         let pages = [
             ("Workspace", "/app/settings/workspace", in_workspace),
             ("Members", "/app/settings/members", in_workspace),
+            ("Domains", "/app/settings/domains", in_workspace),
             ("Tags", "/app/settings/tags", in_workspace),
             ("Shared pages", "/app/settings/shared", self.actor.may(Permission::EditLinks)),
             ("API keys", "/app/settings/keys", in_workspace),
@@ -47,7 +50,7 @@ impl Caller {
             view! {
                 <div class="settings">
                     <nav aria-label="Settings">{tabs.collect_view()}</nav>
-                    <div><h1>{title}</h1> {content()}</div>
+                    <div><h1>{title.to_owned()}</h1> {content()}</div>
                 </div>
             }
         })

@@ -1,10 +1,10 @@
-use hopline_domain::{Problem, accounts::Permission};
+use hopline_domain::accounts::Permission;
 use leptos::{prelude::*, server_fn::ServerFn};
 
 use super::Section;
 use crate::{
     failure::Failure,
-    ui::{Field, Form, Panel},
+    ui::{Field, Form, Panel, parse_number},
     web::{Caller, Done, PageResult, caller},
 };
 
@@ -83,8 +83,7 @@ pub async fn switch_workspace(id: i64) -> Result<Done, Failure> {
 #[server(prefix = "/app/do", endpoint = "update-workspace")]
 async fn update_workspace(name: String, #[server(default)] default_expiry_days: String) -> Result<Done, Failure> {
     let Caller { hopline, actor, .. } = caller();
-    let days = (!default_expiry_days.is_empty()).then(|| default_expiry_days.parse()).transpose();
-    let days = days.map_err(|_| Problem::invalid("default_expiry_days", "Enter a whole number of days."))?;
+    let days = parse_number("default_expiry_days", &default_expiry_days)?;
     hopline.update_workspace(&actor, Some(&name), Some(days)).await?;
     Ok(Done::stay().saying("The workspace is saved."))
 }

@@ -4,6 +4,7 @@ use hopline_domain::{
     Problem, ProblemCode,
     campaigns::Response,
     format::{grouped, span},
+    links::code::split_name,
     stats::{self, Bucket, Interval, Ranked, SingleClick, Totals, country_flag, country_name},
 };
 use hopline_service::{
@@ -83,7 +84,10 @@ impl Viewing {
     }
 
     pub fn title(&self) -> String {
-        let link = self.params.link.as_ref().map(|code| format!("{}/{code}", self.caller.hopline.site.authority()));
+        let link = self.params.link.as_ref().map(|code| {
+            let (host, code) = split_name(code);
+            format!("{}/{code}", host.unwrap_or(self.caller.hopline.site.authority()))
+        });
         self.share()
             .map(|share| share.title.clone())
             .or(link)
@@ -98,8 +102,9 @@ impl Viewing {
             before: before.as_ref().map(figure),
         };
         let is_of_one_link = self.params.link.is_some() || self.share().is_some_and(Share::is_of_one_link);
-        let breakdowns: [(&str, &[Ranked], Filter); 6] = [
+        let breakdowns: [(&str, &[Ranked], Filter); 7] = [
             ("Links", &stats.top_links, |params| &mut params.link),
+            ("Destinations", &stats.destinations, |params| &mut params.link),
             ("Referrers", &stats.referrers, |params| &mut params.referrer),
             ("Countries", &stats.countries, |params| &mut params.country),
             ("Devices", &stats.devices, |params| &mut params.device),
@@ -127,6 +132,7 @@ impl Viewing {
             cards: breakdowns
                 .into_iter()
                 .skip((is_of_one_link || response.as_ref().is_some_and(Response::is_blast)).into())
+                .filter(|(title, ranked, _)| *title != "Destinations" || !ranked.is_empty())
                 .map(|breakdown| self.card(breakdown))
                 .collect(),
             heat_map: stats.heat_map,
@@ -141,7 +147,16 @@ impl Viewing {
             let (label, can_filter) = match value.as_str() {
                 stats::HIDDEN_LINK => ("A recipient's link".to_owned(), false),
                 stats::REST => ("All others".to_owned(), false),
-                code if title == "Links" => (format!("/{code}"), !code.ends_with(stats::PURGED)),
+                url if title == "Destinations" => {
+                    (url.trim_start_matches("https://").chars().take(200).collect(), false)
+                }
+                code if title == "Links" => (
+                    {
+                        let (host, code) = split_name(code);
+                        format!("{}/{code}", host.unwrap_or_default())
+                    },
+                    !code.ends_with(stats::PURGED),
+                ),
                 stats::DIRECT => ("Direct or none".to_owned(), true),
                 stats::UNKNOWN => ("Unknown".to_owned(), true),
                 stats::NOT_KEPT => ("No longer kept".to_owned(), false),
@@ -166,7 +181,7 @@ impl Viewing {
             link: if click.short_code == stats::HIDDEN_LINK {
                 "A recipient".to_owned()
             } else {
-                format!("/{}", click.short_code)
+                format!("{}/{}", click.domain.as_deref().unwrap_or_default(), click.short_code)
             },
             flag: click.country.as_deref().and_then(country_flag),
             detail: Vec::from_iter(parts.into_iter().flatten()).join(" · "),

@@ -1,12 +1,12 @@
 //! The cards below the chart.
 
 use hopline_domain::format::{counted as count_of, grouped};
+use hopline_domain::links::WEEKDAYS;
 use leptos::prelude::*;
 
 use super::board::{Card, Event, Row};
 
 const FOLDED_ROWS: usize = 7;
-const WEEKDAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 const SHADES: i64 = 5;
 
 /// Rows stay in place as their counts change, so that focus does too.

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 
-use super::{Copy, choices, hidden};
+use super::{Copy, choices, hidden, named};
 use crate::web::{Submission, caller, hidden_fields};
 
 /// The form that is being built. Forms do not nest, so each replaces the last.
@@ -52,7 +52,7 @@ pub fn Form(action: &'static str, #[prop(default = "form")] class: &'static str,
 
 #[component]
 pub fn Field(
-    name: &'static str,
+    #[prop(into)] name: String,
     label: &'static str,
     #[prop(default = "text")] kind: &'static str,
     #[prop(optional_no_strip)] value: Option<String>,
@@ -66,18 +66,18 @@ pub fn Field(
     #[prop(optional)] autofocus: bool,
 ) -> impl IntoView {
     let form = expect_context::<Current>();
-    let (id, problem) = (form.id(name), form.problem(name));
+    let (id, problem) = (form.id(&name), form.problem(&name));
     // The browser's own URL check would refuse a bare host.
     let is_url = kind == "url";
     let input = view! {
         <input
             id=id.clone()
-            name=name
+            name=name.clone()
             type=if is_url { "text" } else { kind }
             inputmode=is_url.then_some("url")
             autocapitalize=(is_url || prefix.is_some()).then_some("none")
             spellcheck="false"
-            value=form.value(name, value).filter(|_| kind != "password")
+            value=form.value(&name, value).filter(|_| kind != "password")
             placeholder=placeholder
             autocomplete=autocomplete
             required=required
@@ -103,6 +103,51 @@ pub fn Select(
     let (id, chosen) = (form.id(name), form.value(name, value));
     let control = view! { <select id=id.clone() name=name>{choices(options, chosen.as_deref())}</select> };
     labelled(id, label, control.into_any(), form.problem(name), hint)
+}
+
+#[component]
+pub fn TextArea(
+    name: &'static str,
+    label: &'static str,
+    value: Option<String>,
+    #[prop(into)] hint: String,
+) -> impl IntoView {
+    let form = expect_context::<Current>();
+    // As a child it would not be escaped.
+    let (id, text) =
+        (form.id(name), html_escape::encode_text(&form.value(name, value).unwrap_or_default()).into_owned());
+    let control = view! { <textarea id=id.clone() name=name rows="5" spellcheck="false" inner_html=text></textarea> };
+    labelled(id, label, control.into_any(), form.problem(name), Some(hint))
+}
+
+/// Any number of `values`. `name` ends in `[]`.
+#[component]
+pub fn Checks(
+    name: &'static str,
+    label: &'static str,
+    values: Vec<&'static str>,
+    chosen: Vec<String>,
+) -> impl IntoView {
+    let chosen = expect_context::<Current>().refused.map_or(chosen, |submission| submission.all_typed(name));
+    let check = |value: &'static str| {
+        let checked = chosen.iter().any(|chosen| chosen == value);
+        view! { <label class="checkbox"><input type="checkbox" name=name value=value checked=checked /> {value}</label> }
+    };
+    view! { <fieldset class="checks"><legend>{label}</legend> {values.into_iter().map(check).collect_view()}</fieldset> }
+}
+
+/// A form that changes nothing, and puts its fields in the address. The page comes back scrolled to `id`.
+#[component]
+pub fn QueryForm(id: &'static str, #[prop(default = "form")] class: &'static str, children: Children) -> impl IntoView {
+    provide_context(Current { action: id, refused: None });
+    view! { <form id=id action=format!("{}#{id}", caller().uri.path()) class=class>{children()}</form> }
+}
+
+/// Shown only to a workspace that has a choice.
+#[component]
+pub fn DomainSelect(name: &'static str, #[prop(optional_no_strip)] value: Option<String>) -> impl IntoView {
+    let hosts = caller().link_hosts();
+    (hosts.len() > 1).then(|| view! { <Select name label="Domain" options=named(&hosts) value /> })
 }
 
 /// A hidden value that stays as it was when a refused form is shown again.

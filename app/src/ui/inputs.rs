@@ -23,6 +23,12 @@ pub fn options(pairs: &[(&str, &str)]) -> Vec<(String, String)> {
     pairs.iter().map(|(value, label)| (value.to_string(), label.to_string())).collect()
 }
 
+/// Options that are their own labels.
+#[cfg(feature = "ssr")]
+pub fn named(values: &[impl ToString]) -> Vec<(String, String)> {
+    values.iter().map(|value| (value.to_string(), value.to_string())).collect()
+}
+
 /// A button that first says what it would do. Its children are the button that does it.
 #[component]
 pub fn Confirm(label: &'static str, warning: &'static str, children: Children) -> impl IntoView {
@@ -32,4 +38,11 @@ pub fn Confirm(label: &'static str, warning: &'static str, children: Children) -
             <div class="card"><p>{warning}</p> {children()}</div>
         </details>
     }
+}
+
+/// Blank is `None`.
+#[cfg(feature = "ssr")]
+pub fn parse_number<T: std::str::FromStr>(field: &str, text: &str) -> Result<Option<T>, hopline_domain::Problem> {
+    let invalid = |_| hopline_domain::Problem::invalid(field, "Enter a whole number that is in range.");
+    (!text.trim().is_empty()).then(|| text.trim().parse().map_err(invalid)).transpose()
 }

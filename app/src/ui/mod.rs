@@ -23,4 +23,10 @@ pub use {
     shortcuts::{Shortcuts, ZONE_COOKIE},
 };
 #[cfg(feature = "ssr")]
-pub use {form::*, frame::*, sections::*, times::*};
+pub use {
+    form::*,
+    frame::*,
+    inputs::{named, parse_number},
+    sections::*,
+    times::*,
+};

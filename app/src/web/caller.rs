@@ -111,6 +111,20 @@ impl Caller {
         relative((at - self.hopline.clock.now()) / 1000)
     }
 
+    /// The hosts that new links can be on, the instance's own first.
+    pub fn link_hosts(&self) -> Vec<String> {
+        self.hopline.link_hosts(self.actor.member().map_or(0, |member| member.workspace_id))
+    }
+
+    /// What stands before the code of a new link. Where its domain is still to be chosen, only the slash.
+    pub fn code_prefix(&self) -> String {
+        if let [only] = &self.link_hosts()[..] { format!("{only}/") } else { "/".to_owned() }
+    }
+
+    pub fn zone_name(&self) -> String {
+        self.zone().iana_name().unwrap_or("UTC").to_owned()
+    }
+
     pub fn is_uploading(&self) -> bool {
         self.header(header::CONTENT_TYPE).is_some_and(|kind| kind.starts_with("multipart/form-data"))
     }

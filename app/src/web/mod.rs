@@ -10,5 +10,5 @@ mod upload;
 pub use caller::{Caller, caller};
 pub use cookies::GUEST_COOKIE;
 pub use forms::{Done, Notice, Submission, hidden_fields};
-pub use page::{Assets, PageResult, download};
+pub use page::{Assets, PageResult, download, status_of};
 pub use routes::{paths, router};

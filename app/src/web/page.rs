@@ -41,7 +41,7 @@ impl IntoResponse for PageError {
     }
 }
 
-pub(super) fn status_of(problem: &Problem) -> StatusCode {
+pub fn status_of(problem: &Problem) -> StatusCode {
     StatusCode::from_u16(problem.code.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
 }
 
@@ -98,7 +98,7 @@ impl Caller {
         let Assets { folder, has_wasm } = self.assets;
         let options = LeptosOptions::builder().output_name("hopline").site_pkg_dir(&folder[1..]).build();
         // As a child it would be followed by a hydration marker, which a title shows as text.
-        let title = format!("{} · Hopline", title.replace('&', "&amp;").replace('<', "&lt;"));
+        let title = format!("{} · Hopline", html_escape::encode_text(title));
         let problem = self.submission.as_ref().and_then(|submission| submission.place_problem(|_| true));
         view! {
             <!DOCTYPE html>

@@ -8,6 +8,8 @@ use unicode_normalization::UnicodeNormalization;
 use crate::{Problem, ProblemCode};
 
 pub const MAX_CODE_CHARS: usize = 200;
+/// The most segments that the code of a link which forwards paths may have.
+pub const MAX_FORWARDING_DEPTH: usize = 4;
 
 const RESERVED_FOLDERS: [&str; 4] = ["app", "api", "rest", ".well-known"];
 const RESERVED_FILES: [&str; 4] = ["", "robots.txt", "favicon.ico", "yourls-api.php"];
@@ -21,12 +23,30 @@ pub fn is_reserved(path: &str) -> bool {
     RESERVED_FOLDERS.contains(&folder) || RESERVED_FILES.contains(&path)
 }
 
+/// The same for a custom domain, which serves nothing but links.
+pub fn is_reserved_on_custom_domain(path: &str) -> bool {
+    matches!(path.split('/').next(), Some("" | ".well-known"))
+}
+
+/// A link's name as its host, if it has one, and its code. No code starts with a slash.
+pub fn split_name(name: &str) -> (Option<&str>, &str) {
+    name.strip_prefix("//")
+        .and_then(|rest| rest.split_once('/'))
+        .map_or((None, name), |(host, code)| (Some(host), code))
+}
+
+/// The codes that a path could lie under, longest first, each with the rest of the path.
+pub fn parents(path: &str) -> impl Iterator<Item = (&str, &str)> {
+    let cuts = Vec::from_iter(path.match_indices('/').map(|(at, _)| at).take(MAX_FORWARDING_DEPTH));
+    cuts.into_iter().rev().map(|at| path.split_at(at))
+}
+
 /// A chosen code that a URL can carry, in NFC.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ShortCode(String);
 
 impl ShortCode {
-    pub fn parse_alias(input: &str) -> Result<Self, Problem> {
+    pub fn parse_alias(input: &str, is_on_custom_domain: bool) -> Result<Self, Problem> {
         let refuse = |why: String| Err(ProblemCode::InvalidAlias.because(why).on("custom_alias"));
         let alias: String = input.nfc().take(MAX_CODE_CHARS + 1).collect();
         if alias.chars().count() > MAX_CODE_CHARS {
@@ -46,7 +66,7 @@ impl ShortCode {
                 "An alias cannot start with a slash or hold “//”, “./” or “../”, which browsers rewrite.".into(),
             );
         }
-        if is_reserved(&alias) {
+        if is_reserved_on_custom_domain(&alias) || (is_reserved(&alias) && !is_on_custom_domain) {
             return refuse(format!("/{alias} is one of Hopline's own paths. Choose another."));
         }
         Ok(Self(alias))
@@ -113,7 +133,7 @@ pub fn from_path(path: &str) -> Option<Cow<'_, str>> {
 }
 
 /// A code as the path of its short link.
-pub fn as_path(code: &str) -> impl std::fmt::Display {
+pub fn as_path(code: &str) -> percent_encoding::PercentEncode<'_> {
     utf8_percent_encode(code, ESCAPED_IN_PATH)
 }
 
@@ -188,7 +208,7 @@ mod tests {
     fn an_alias_is_kept_as_typed_or_refused() {
         for alias in ["v1.2", "docs/start", "docs/", "🎉", "👩‍👩‍👧", "Café", "c++", "50%", "apple", "App", "robots.txt/x"]
         {
-            assert_eq!(ShortCode::parse_alias(alias).unwrap().as_str(), alias);
+            assert_eq!(ShortCode::parse_alias(alias, false).unwrap().as_str(), alias);
         }
         for alias in [
             "",
@@ -208,9 +228,9 @@ mod tests {
             "\u{200d}",
             "\u{3164}",
         ] {
-            assert!(ShortCode::parse_alias(alias).is_err(), "{alias:?}");
+            assert!(ShortCode::parse_alias(alias, false).is_err(), "{alias:?}");
         }
-        assert_eq!(ShortCode::parse_alias("cafe\u{301}").unwrap().as_str(), "café");
+        assert_eq!(ShortCode::parse_alias("cafe\u{301}", false).unwrap().as_str(), "café");
     }
 
     proptest! {
@@ -218,7 +238,7 @@ mod tests {
 
         #[test]
         fn an_accepted_alias_survives_a_browser(alias in "(\\PC|[./%2eE]){1,12}") {
-            if let Ok(code) = ShortCode::parse_alias(&alias) {
+            if let Ok(code) = ShortCode::parse_alias(&alias, false) {
                 let url = url::Url::parse(&format!("https://hop.example/{}", as_path(code.as_str()))).unwrap();
                 prop_assert!(!is_reserved(&url.path()[1..]));
                 prop_assert_eq!(from_path(&url.path()[1..]).unwrap(), code.as_str());

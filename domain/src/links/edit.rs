@@ -1,6 +1,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::{Preview, Rule, Side};
+
 pub const MAX_ALIASES: usize = 100;
 pub const MAX_SELECTED_LINKS: usize = 1000;
 
@@ -35,6 +37,27 @@ pub struct LinkPatch {
     pub forward_query: Option<Option<bool>>,
     #[serde(deserialize_with = "given")]
     pub archived: Option<Option<bool>>,
+    /// Replaces them all.
+    #[serde(deserialize_with = "given")]
+    pub rules: Option<Option<Vec<Rule>>>,
+    #[serde(deserialize_with = "given")]
+    pub split: Option<Option<Vec<Side>>>,
+    #[serde(deserialize_with = "given")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub starts_at: Option<Option<Timestamp>>,
+    /// Clicks that the link has had already count towards it.
+    #[serde(deserialize_with = "given")]
+    pub max_clicks: Option<Option<u32>>,
+    #[serde(deserialize_with = "given")]
+    pub password: Option<Option<String>>,
+    #[serde(deserialize_with = "given")]
+    pub fallback_url: Option<Option<String>>,
+    #[serde(deserialize_with = "given")]
+    pub forward_path: Option<Option<bool>>,
+    #[serde(deserialize_with = "given")]
+    pub redirect_status: Option<Option<u16>>,
+    #[serde(deserialize_with = "given")]
+    pub preview: Option<Option<Preview>>,
 }
 
 /// Tells a field that is `null` from one that is absent.

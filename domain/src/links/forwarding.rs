@@ -38,6 +38,18 @@ pub fn forward_query(destination: &str, query: &str) -> Option<String> {
     (location.len() > base.len()).then(|| location + fragment)
 }
 
+/// The destination with a visitor's further segments, from their slash on. `None` if they would lead out of its folder.
+pub fn forward_path(destination: &str, rest: &str) -> Option<String> {
+    let decoded = percent_encoding::percent_decode_str(rest).decode_utf8_lossy();
+    if decoded.split(['/', '\\']).any(|segment| segment.split(';').next() == Some(".."))
+        || !(destination.starts_with("https:") || destination.starts_with("http:"))
+    {
+        return None;
+    }
+    let (base, tail) = destination.split_at(destination.find(['?', '#']).unwrap_or(destination.len()));
+    Some(format!("{}{}{tail}", base.strip_suffix('/').unwrap_or(base), utf8_percent_encode(rest, CONTROLS)))
+}
+
 pub(super) fn pairs(query: &str) -> impl Iterator<Item = &str> {
     query.split('&').filter(|pair| !pair.is_empty())
 }

@@ -1,6 +1,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::{Preview, Rule, Side};
 use crate::{Problem, text};
 
 pub const MAX_TITLE_CHARS: usize = 500;
@@ -35,6 +36,25 @@ pub struct NewLink {
     pub forward_query: Option<bool>,
     /// Return a live link with the same destination and settings, if there is one.
     pub reuse: Option<bool>,
+    /// Tried in order. The first that fits a visitor gives their destination.
+    pub rules: Option<Vec<Rule>>,
+    /// An A/B test. A visitor stays on one side.
+    pub split: Option<Vec<Side>>,
+    /// Until this time the link answers 404.
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub starts_at: Option<Timestamp>,
+    /// After this many redirects the link answers 410.
+    #[cfg_attr(feature = "openapi", schema(minimum = 1))]
+    pub max_clicks: Option<u32>,
+    /// Visitors must enter it first.
+    pub password: Option<String>,
+    /// Where it leads once it has expired or spent its limit, instead of answering 410.
+    pub fallback_url: Option<String>,
+    /// Whether `/code/more` adds `/more` to the destination.
+    pub forward_path: Option<bool>,
+    /// 301, 302, 307 or 308. Defaults to 302.
+    pub redirect_status: Option<u16>,
+    pub preview: Option<Preview>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,9 +89,35 @@ pub struct Link {
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub purge_at: Option<Timestamp>,
     pub click_count: i64,
+    pub rules: Vec<Rule>,
+    pub max_clicks: Option<u32>,
+    pub has_password: bool,
+    /// How much of `max_clicks` is left. This and the fields below are absent unless they are set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clicks_left: Option<u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub split: Vec<Side>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub starts_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fallback_url: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub forward_path: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub redirect_status: Option<u16>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preview: Option<Box<Preview>>,
+    #[serde(skip)]
+    pub is_on_custom_domain: bool,
 }
 
 impl Link {
+    /// What names it among its workspace's links: its code, or `//host/code` on a custom domain.
+    pub fn name(&self) -> String {
+        if self.is_on_custom_domain { format!("//{}", self.label()) } else { self.short_code.clone() }
+    }
+
     /// The short link as people read it: no scheme and no percent escapes.
     pub fn label(&self) -> String {
         format!("{}/{}", self.domain, self.short_code)

@@ -26,6 +26,7 @@ pub struct LinkQuery {
     pub search: Option<String>,
     pub tag: Option<String>,
     pub campaign: Option<String>,
+    pub domain: Option<String>,
     /// List the archived links instead of the others.
     pub archived: Option<bool>,
     /// `newest` by default. `clicks` puts the most clicked first.

@@ -1,17 +1,23 @@
 //! Links: what they hold, how they are named and where they may lead.
 
+mod behaviour;
 pub mod code;
 mod destination;
 mod edit;
 pub mod forwarding;
 mod link;
 mod listing;
+mod rules;
 mod site;
+mod tester;
 pub mod utm;
 
+pub use behaviour::*;
 pub use code::ShortCode;
 pub use destination::{Destination, MAX_DESTINATION_BYTES, Reach};
 pub use edit::*;
 pub use link::*;
 pub use listing::*;
+pub use rules::*;
 pub use site::Site;
+pub use tester::{Imagined, Route};

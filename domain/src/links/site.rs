@@ -47,7 +47,20 @@ impl Site {
     }
 
     pub fn short_url(&self, code: &str) -> String {
-        format!("{}/{}", self.origin, code::as_path(code))
+        let mut url = String::with_capacity(self.origin.len() + 1 + code.len());
+        url.extend([&*self.origin, "/"].into_iter().chain(code::as_path(code)));
+        url
+    }
+
+    pub fn host(&self) -> &str {
+        host_name(&self.url)
+    }
+
+    /// Another host that is reached by the same scheme and port.
+    pub fn on_host(&self, host: &str) -> Option<Self> {
+        let mut url = self.url.clone();
+        url.set_host(Some(host)).ok()?;
+        url.as_str().parse().ok()
     }
 
     /// Whether following `url` would arrive at one of this instance's short codes.

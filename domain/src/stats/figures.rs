@@ -39,13 +39,16 @@ pub struct Stats {
     pub totals: Totals,
     pub interval: Interval,
     pub series: Vec<Bucket>,
-    /// The ten most clicked links, by short code, and then the rest as `(other)`.
+    /// The ten most clicked links, by short code or as `//host/code`, and then the rest as `(other)`.
     pub top_links: Vec<Ranked>,
     pub referrers: Vec<Ranked>,
     pub countries: Vec<Ranked>,
     pub devices: Vec<Ranked>,
     pub browsers: Vec<Ranked>,
     pub systems: Vec<Ranked>,
+    /// For one link that has had rules, a split or a fallback: where its clicks were sent.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub destinations: Vec<Ranked>,
     /// Seven days from Monday, each of 24 hours, in the time zone asked for.
     #[cfg_attr(feature = "openapi", schema(value_type = Vec<Vec<i64>>))]
     pub heat_map: [[i64; 24]; 7],
@@ -93,6 +96,8 @@ pub struct SingleClick {
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub at: Timestamp,
     pub short_code: String,
+    /// The link's host, if it is a custom domain.
+    pub domain: Option<String>,
     pub reference: Option<String>,
     pub country: Option<String>,
     pub referrer: Option<String>,

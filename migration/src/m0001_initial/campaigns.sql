@@ -24,6 +24,7 @@ CREATE TABLE sheets (
     -- Of the file and the recipe, so that the same upload again is the same sheet. Set once it is read whole.
     hash {bytes},
     recipe TEXT NOT NULL,
+    domain_id BIGINT NOT NULL,
     -- JSON, as `errors` is.
     columns TEXT NOT NULL,
     reference BIGINT NOT NULL,

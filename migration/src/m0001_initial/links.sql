@@ -19,11 +19,38 @@ CREATE TABLE feed (
     outdated TEXT
 );
 
+-- A row outlives its removal, so that the host never falls to the base URL's links or pages.
 CREATE TABLE domains (
     id {id},
-    workspace_id BIGINT NOT NULL REFERENCES workspaces ON DELETE CASCADE,
-    host {name} NOT NULL UNIQUE,
-    created_at BIGINT NOT NULL
+    workspace_id BIGINT NOT NULL,
+    host {name} NOT NULL,
+    -- pending, verified, removed, or returning: pending again after its removal.
+    state TEXT NOT NULL,
+    token TEXT NOT NULL,
+    -- JSON.
+    options TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    UNIQUE (workspace_id, host)
+);
+CREATE UNIQUE INDEX verified_domains ON domains (host) WHERE state = 'verified';
+
+-- How many compact codes each domain has given out.
+CREATE TABLE code_counters (
+    domain_id {key},
+    used BIGINT NOT NULL
+);
+
+-- One row for each host that was asked for by HTTPS, and one for each ACME account, named by its directory.
+CREATE TABLE certificates (
+    host {name} PRIMARY KEY,
+    -- PEM: the key, then the chain. For the account, JSON.
+    secret TEXT,
+    expires_at BIGINT,
+    -- When to order next. Whoever moves it on makes the order.
+    order_at BIGINT NOT NULL,
+    -- What the authority is about to ask for over HTTP.
+    challenge TEXT,
+    problem TEXT
 );
 
 CREATE TABLE campaigns (
@@ -64,6 +91,8 @@ CREATE TABLE links (
     -- The feed position at which it was last written.
     written_at BIGINT NOT NULL,
     forward_query BOOLEAN NOT NULL,
+    -- JSON: rules, split, start, limit, password hash and the like. NULL for a plain link.
+    behaviour TEXT,
     -- Which list it is on: 0 the main one, 1 the archive, 2 only its campaign's, 3 none since it was purged.
     shelf BIGINT NOT NULL,
     expires_at BIGINT,
@@ -79,6 +108,7 @@ CREATE TABLE links (
 CREATE INDEX links_by_workspace ON links (workspace_id, shelf, id);
 CREATE INDEX links_to_purge ON links (grace_from) WHERE grace_from IS NOT NULL;
 CREATE INDEX links_by_fingerprint ON links (fingerprint, id) WHERE fingerprint IS NOT NULL;
+CREATE INDEX links_by_domain ON links (domain_id, id) WHERE domain_id > 0;
 CREATE INDEX links_by_campaign ON links (campaign_id, id) WHERE campaign_id IS NOT NULL;
 
 CREATE TABLE codes (
@@ -91,6 +121,8 @@ CREATE TABLE codes (
     -- NULL for a tombstone.
     link_id BIGINT,
     is_custom BOOLEAN NOT NULL,
+    -- The paths below it are its workspace's too. A tombstone keeps them.
+    forwards_path BOOLEAN NOT NULL,
     PRIMARY KEY (domain_id, fold, code)
 ) {clustered};
 
@@ -100,6 +132,12 @@ CREATE TABLE aliases (
     code {name} NOT NULL,
     PRIMARY KEY (link_id, code)
 ) {clustered};
+
+-- How much of its click limit a link has spent. Written before each redirect.
+CREATE TABLE link_uses (
+    link_id {key},
+    used BIGINT NOT NULL
+);
 
 CREATE TABLE tags (
     id {id},

@@ -3,7 +3,7 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use hopline_domain::links::{BulkAction, Link, LinkPage, LinkPatch, LinkQuery, Revision};
+use hopline_domain::links::{BulkAction, Imagined, Link, LinkPage, LinkPatch, LinkQuery, Revision, Route};
 use hopline_service::links::QrFormat;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -175,4 +175,19 @@ pub async fn qr_code(
 ) -> Answer<Response> {
     let image = hopline.qr_code(&actor, domain.link(&code), options.format.unwrap_or_default(), options.size).await?;
     Ok(([(header::CONTENT_TYPE, image.media_type)], image.bytes).into_response())
+}
+
+/// Ask where a visitor would go
+///
+/// It counts no click and spends no use.
+#[utoipa::path(get, path = "/api/v1/urls/{code}/route", tag = "Links", params(("code" = String, Path), OnDomain, Imagined),
+    responses((status = 200, description = "Where, and why.", body = Route)))]
+pub async fn route(
+    hopline: Shared,
+    Caller(actor): Caller,
+    Segment(code): Segment,
+    Params(domain): Params<OnDomain>,
+    Params(visitor): Params<Imagined>,
+) -> Answer<Json<Route>> {
+    Ok(Json(hopline.route(&actor, domain.link(&code), visitor).await?))
 }

@@ -3,6 +3,7 @@
 mod campaigns;
 mod create;
 mod docs;
+mod domains;
 mod extract;
 mod health;
 mod links;
@@ -68,6 +69,11 @@ pub fn router(hopline: Arc<Hopline>) -> Router {
         .routes(routes!(links::act_on_links))
         .routes(routes!(links::link_history))
         .routes(routes!(links::qr_code))
+        .routes(routes!(links::route))
+        .routes(routes!(domains::list_domains, domains::add_domain))
+        .routes(routes!(domains::read_domain, domains::edit_domain, domains::remove_domain))
+        .routes(routes!(domains::verify_domain))
+        .routes(routes!(domains::tls_ask))
         .routes(routes!(tags::list_tags))
         .routes(routes!(tags::rename_tag, tags::delete_tag))
         .routes(routes!(campaigns::list_campaigns, campaigns::create_campaign))

@@ -2,9 +2,10 @@
 
 use axum::{
     Json,
-    http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header},
+    http::{HeaderMap, HeaderName, HeaderValue, header},
     response::{IntoResponse, Response},
 };
+use hopline_app::status_of;
 use hopline_domain::{Allowance, Problem, ProblemCode};
 use serde::Serialize;
 use utoipa::{
@@ -35,20 +36,18 @@ pub struct ProblemDetails {
 }
 
 impl From<Problem> for ProblemDetails {
-    fn from(Problem { code, detail, field, .. }: Problem) -> Self {
-        Self { title: status(code).canonical_reason().unwrap_or_default(), status: code.status(), code, detail, field }
+    fn from(problem: Problem) -> Self {
+        let (status, Problem { code, detail, field, .. }) = (status_of(&problem), problem);
+        Self { title: status.canonical_reason().unwrap_or_default(), status: status.as_u16(), code, detail, field }
     }
-}
-
-fn status(code: ProblemCode) -> StatusCode {
-    StatusCode::from_u16(code.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
 }
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let Problem { code, retry_after, allowance, .. } = self.0;
         let mut response =
-            (status(code), [(header::CONTENT_TYPE, MEDIA_TYPE)], Json(ProblemDetails::from(self.0))).into_response();
+            (status_of(&self.0), [(header::CONTENT_TYPE, MEDIA_TYPE)], Json(ProblemDetails::from(self.0)))
+                .into_response();
         response.headers_mut().extend(retry_after.map(|seconds| (header::RETRY_AFTER, seconds.into())));
         response.headers_mut().extend(limit_headers(allowance));
         if code == ProblemCode::Unauthorized {

@@ -28,6 +28,9 @@ pub enum CampaignCommand {
         /// An address with {column} placeholders.
         #[arg(long)]
         destination: String,
+        /// A custom domain of the workspace.
+        #[arg(long, value_name = "HOST")]
+        domain: Option<String>,
         #[arg(long)]
         utm_source: Option<String>,
         #[arg(long)]
@@ -69,6 +72,7 @@ impl CampaignCommand {
             Self::Create {
                 name,
                 destination,
+                domain,
                 utm_source: source,
                 utm_medium: medium,
                 utm_campaign: campaign,
@@ -78,6 +82,7 @@ impl CampaignCommand {
                 let utm = Some(Some(Utm { source, medium, campaign, ..Utm::default() }));
                 let settings = CampaignSettings {
                     name: Some(name),
+                    domain: Some(domain),
                     destination: Some(Some(destination)),
                     utm,
                     expires_at: Some(expires_at),

@@ -4,6 +4,7 @@ mod accounts;
 mod backup;
 mod campaign;
 mod demo;
+mod domain;
 mod health;
 mod reference;
 mod serve;
@@ -51,6 +52,9 @@ enum Command {
     /// Make a link for each row of a sheet.
     #[command(subcommand)]
     Campaign(campaign::CampaignCommand),
+    /// Manage custom domains.
+    #[command(subcommand)]
+    Domain(domain::DomainCommand),
     /// Manage accounts.
     #[command(subcommand)]
     User(accounts::UserCommand),
@@ -89,6 +93,7 @@ pub fn run() -> Result<ExitCode> {
             Command::Health => health::check(&settings).await,
             Command::Demo => demo::run(settings.clone()).await,
             Command::Shorten(command) => command.run(&open().await?).await,
+            Command::Domain(command) => command.run(&open().await?).await,
             Command::User(command) => command.run(&open().await?).await,
             Command::Key(command) => command.run(&open().await?).await,
             Command::Campaign(command) => command.run(&open().await?).await,

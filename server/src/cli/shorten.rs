@@ -15,6 +15,9 @@ pub struct Shorten {
     /// The code to use instead of a random one.
     #[arg(long)]
     alias: Option<String>,
+    /// A custom domain of the workspace.
+    #[arg(long, value_name = "HOST")]
+    domain: Option<String>,
     #[arg(long)]
     title: Option<String>,
     /// May be given more than once.
@@ -35,6 +38,7 @@ impl Shorten {
             long_url: self.url,
             custom_alias: self.alias,
             title: self.title,
+            domain: self.domain,
             tags: Some(self.tags),
             expires_at: self.expires_at,
             reuse: Some(self.reuse),

@@ -9,6 +9,7 @@ use std::{
 
 use anyhow::{Result, anyhow};
 use axum::response::Response;
+use hopline_service::Hopline;
 use hyper::{Request, body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
@@ -18,6 +19,7 @@ use tokio::{
     net::{TcpListener, TcpSocket, TcpStream},
     sync::{OwnedSemaphorePermit, Semaphore},
 };
+use tokio_rustls::{LazyConfigAcceptor, server::TlsStream};
 
 const MAX_HEADER_BYTES: usize = 128 << 10;
 /// For the journal and the stores, which must not run out because visitors hold connections.
@@ -38,6 +40,12 @@ pub fn listen(address: SocketAddr, setting: &str) -> Result<TcpListener> {
     bind().map_err(|cause| anyhow!("cannot listen on {address} ({setting}): {cause}"))
 }
 
+#[derive(Clone, Copy)]
+pub struct Peer {
+    pub address: IpAddr,
+    pub has_tls: bool,
+}
+
 pub struct Connections {
     protocol: http1::Builder,
     idle: Duration,
@@ -56,18 +64,27 @@ impl Connections {
         Self { protocol, idle, open: GracefulShutdown::new(), room: Arc::new(Semaphore::new(room as usize)) }
     }
 
-    /// `answerer` makes what answers one peer's requests. Returns once `stop` has come and the port is closed.
+    /// `answerer` makes what answers one peer's requests. With `certifier`, the port speaks TLS.
+    /// Returns once `stop` has come and the port is closed.
     pub async fn accept<A, F>(
         &self,
         listener: TcpListener,
+        certifier: Option<&Arc<Hopline>>,
         stop: impl Future<Output = ()>,
-        answerer: impl Fn(IpAddr) -> A,
+        answerer: impl Fn(Peer) -> A,
     ) where
         A: Fn(Request<Incoming>) -> F + Send + 'static,
         F: Future<Output = Result<Response, Infallible>> + Send + 'static,
     {
         let mut stop = std::pin::pin!(stop);
-        let take = |stream, peer: SocketAddr, place| self.serve(stream, place, answerer(peer.ip().to_canonical()));
+        let take = |stream, peer: SocketAddr, place| {
+            self.serve(
+                stream,
+                certifier.cloned(),
+                place,
+                answerer(Peer { address: peer.ip().to_canonical(), has_tls: certifier.is_some() }),
+            )
+        };
         loop {
             let next = async { (self.room.clone().acquire_owned().await.ok(), listener.accept().await) };
             match tokio::select! { next = next => next, () = &mut stop => break } {
@@ -87,8 +104,13 @@ impl Connections {
         }
     }
 
-    fn serve<A, F>(&self, stream: TcpStream, place: Option<OwnedSemaphorePermit>, answer: A)
-    where
+    fn serve<A, F>(
+        &self,
+        stream: TcpStream,
+        certifier: Option<Arc<Hopline>>,
+        place: Option<OwnedSemaphorePermit>,
+        answer: A,
+    ) where
         A: Fn(Request<Incoming>) -> F + Send + 'static,
         F: Future<Output = Result<Response, Infallible>> + Send + 'static,
     {
@@ -96,8 +118,24 @@ impl Connections {
         // The system then closes a connection whose peer has stopped reading.
         #[cfg(target_os = "linux")]
         let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(self.idle));
-        let connection = self.open.watch(self.protocol.serve_connection(TokioIo::new(stream), service_fn(answer)));
-        tokio::spawn(async move { (connection.await, place).0 });
+        let (watcher, protocol, idle) = (self.open.watcher(), self.protocol.clone(), self.idle);
+        match certifier {
+            None => {
+                _ = tokio::spawn(async move {
+                    (watcher.watch(protocol.serve_connection(TokioIo::new(stream), service_fn(answer))).await, place).0
+                })
+            }
+            Some(hopline) => {
+                _ = tokio::spawn(async move {
+                    let stream = tokio::time::timeout(idle, shake_hands(&hopline, stream)).await.ok()??;
+                    (
+                        watcher.watch(protocol.serve_connection(TokioIo::new(stream), service_fn(answer))).await.ok(),
+                        place,
+                    )
+                        .0
+                })
+            }
+        }
     }
 
     /// Finishes the requests that are open.
@@ -107,6 +145,13 @@ impl Connections {
         }
         let _ = tokio::time::timeout(SHUTDOWN_DEADLINE, self.open.shutdown()).await;
     }
+}
+
+/// A host's first visitor waits here while its certificate is ordered.
+async fn shake_hands(hopline: &Arc<Hopline>, stream: TcpStream) -> Option<TlsStream<TcpStream>> {
+    let greeted = LazyConfigAcceptor::new(Default::default(), stream).await.ok()?;
+    let name = greeted.client_hello().server_name()?.to_owned();
+    greeted.into_stream(hopline.tls_config(&name).await?).await.ok()
 }
 
 /// Returns how many files this process may have open.

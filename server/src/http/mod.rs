@@ -3,12 +3,13 @@
 mod assets;
 mod client;
 mod connections;
+mod domains;
 mod paced;
 mod redirect;
+mod visitor_pages;
 
 use std::{
     convert::Infallible,
-    net::IpAddr,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -19,12 +20,14 @@ use axum::{
     http::{HeaderValue, header},
     response::Response,
 };
-use connections::Connections;
 pub use connections::listen;
+use connections::{Connections, Peer};
+use futures_util::future::OptionFuture;
 use hopline_domain::links::code;
-use hopline_service::Hopline;
+use hopline_service::{Hopline, domains::Host};
 use hyper::{Request, body::Incoming};
 use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 use tower_http::{catch_panic::CatchPanicLayer, compression::CompressionLayer};
 
@@ -35,17 +38,28 @@ struct Routes {
     router: Router,
 }
 
-pub async fn serve(listener: TcpListener, hopline: Arc<Hopline>, stop: impl Future<Output = ()>) {
+/// `secure` is the port for built-in HTTPS.
+pub async fn serve(
+    listener: TcpListener,
+    secure: Option<TcpListener>,
+    hopline: Arc<Hopline>,
+    stop: impl Future<Output = ()>,
+) {
     let pages = hopline_app::router(hopline.clone(), ASSETS).layer(CompressionLayer::new());
     let router = pages.merge(api::router(hopline.clone())).merge(assets::router()).layer(CatchPanicLayer::new());
     let (connections, routes) = (Connections::new(idle_time(&hopline)), Arc::new(Routes { hopline, router }));
-    connections
-        .accept(listener, stop, |peer| {
-            // Counted for each connection, so that requests on different cores share no counter.
-            let routes = Arc::new(routes.clone());
-            move |request| answer(routes.clone(), peer, request)
-        })
-        .await;
+    let answerer = |peer| {
+        // Counted for each connection, so that requests on different cores share no counter.
+        let routes = Arc::new(routes.clone());
+        move |request| answer(routes.clone(), peer, request)
+    };
+    let stopped = CancellationToken::new();
+    let secure =
+        secure.map(|listener| connections.accept(listener, Some(&routes.hopline), stopped.cancelled(), answerer));
+    tokio::join!(
+        connections.accept(listener, None, async { (stop.await, stopped.cancel()).1 }, answerer),
+        OptionFuture::from(secure)
+    );
     connections.close().await;
 }
 
@@ -53,7 +67,7 @@ pub async fn serve(listener: TcpListener, hopline: Arc<Hopline>, stop: impl Futu
 pub async fn serve_private(listener: TcpListener, hopline: Arc<Hopline>) {
     let (connections, router) = (Connections::new(idle_time(&hopline)), api::private_router(hopline));
     connections
-        .accept(listener, std::future::pending(), |_| {
+        .accept(listener, None, std::future::pending(), |_| {
             let router = router.clone();
             move |request| router.clone().oneshot(request)
         })
@@ -65,10 +79,20 @@ fn idle_time(hopline: &Hopline) -> Duration {
 }
 
 #[expect(clippy::redundant_allocation, reason = "see where it is made")]
-async fn answer(routes: Arc<Arc<Routes>>, peer: IpAddr, request: Request<Incoming>) -> Result<Response, Infallible> {
-    let mut response = match code::is_reserved(request.uri().path().strip_prefix('/').unwrap_or_default()) {
-        false => redirect::answer(&routes.hopline, peer, request).await,
-        true => Box::pin(route(&routes, peer, request)).await?,
+async fn answer(routes: Arc<Arc<Routes>>, peer: Peer, request: Request<Incoming>) -> Result<Response, Infallible> {
+    let named = request
+        .uri()
+        .host()
+        .map(str::as_bytes)
+        .or_else(|| request.headers().get(header::HOST).map(HeaderValue::as_bytes));
+    let (host, path) =
+        (named.and_then(|name| routes.hopline.host(name)), request.uri().path().strip_prefix('/').unwrap_or_default());
+    let mut response = match host
+        .as_ref()
+        .map_or_else(|| code::is_reserved(path), |host| !host.is_live || code::is_reserved_on_custom_domain(path))
+    {
+        false => redirect::answer(&routes.hopline, host.as_deref(), peer, request).await,
+        true => Box::pin(route(&routes, host.as_deref(), peer, request)).await?,
     };
     if routes.hopline.is_draining() {
         response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
@@ -78,12 +102,23 @@ async fn answer(routes: Arc<Arc<Routes>>, peer: IpAddr, request: Request<Incomin
 
 async fn route(
     Routes { hopline, router }: &Routes,
-    peer: IpAddr,
+    host: Option<&Host>,
+    peer: Peer,
     request: Request<Incoming>,
 ) -> Result<Response, Infallible> {
+    if let Some(token) = request.uri().path().strip_prefix(domains::CHALLENGES).map(str::to_owned) {
+        return Ok(domains::challenge(hopline, host, &token).await);
+    }
+    if let Some(answer) = host
+        .map(|host| domains::own_path(host, request.uri().path()))
+        .or_else(|| domains::to_https(hopline, None, peer, request.uri()))
+    {
+        return Ok(answer);
+    }
+
     let (part, start) = (if request.uri().path().starts_with("/api/") { "api" } else { "pages" }, Instant::now());
     let mut request = request.map(|body| paced::paced(body, idle_time(hopline)));
-    let visitor = client::visitor(hopline, peer, request.headers());
+    let visitor = client::visitor(hopline, peer.address, request.headers());
     request.extensions_mut().insert(visitor);
     let mut response = router.clone().oneshot(request).await?;
     hopline.count_request(part, response.status().as_u16(), start.elapsed());

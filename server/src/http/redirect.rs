@@ -1,19 +1,20 @@
 //! The hot path. It passes no router, session, Leptos or log.
 
-use std::{borrow::Cow, net::IpAddr, sync::Arc};
+use std::{borrow::Cow, sync::Arc};
 
 use axum::{
-    body::Body,
-    http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header},
+    http::{HeaderMap, HeaderName, HeaderValue, Method, header},
     response::Response,
 };
+use hopline_domain::accounts::MAX_PASSWORD_BYTES;
 use hopline_service::{
     Hopline,
-    redirects::{Followed, Visit},
+    domains::Host,
+    redirects::{Followed, PageKind, Visit},
 };
 use hyper::{Request, body::Incoming};
 
-use super::client;
+use super::{Peer, client, domains, idle_time, paced::paced, visitor_pages as pages};
 
 const PREFETCH_HEADERS: [HeaderName; 4] = [
     HeaderName::from_static("sec-purpose"),
@@ -22,63 +23,54 @@ const PREFETCH_HEADERS: [HeaderName; 4] = [
     HeaderName::from_static("x-moz"),
 ];
 
-/// A whole page in one constant, since visitors need no stylesheet or wasm.
-macro_rules! notice {
-    ($title:literal, $text:literal) => {
-        concat!(
-            "<!doctype html><html lang=en><meta charset=utf-8><meta name=viewport content='width=device-width'><title>",
-            $title,
-            "</title><style>html{color-scheme:light dark}body{margin:30vh auto 0;max-width:26rem;padding:1rem;",
-            "font:1rem/1.5 system-ui,sans-serif;text-align:center}h1{font-size:1.5rem}</style><main><h1>",
-            $title,
-            "</h1><p>",
-            $text,
-            "</main>"
-        )
+pub async fn answer(hopline: &Arc<Hopline>, host: Option<&Host>, peer: Peer, request: Request<Incoming>) -> Response {
+    let (request, body) = request.into_parts();
+    let submitted = match request.method {
+        Method::GET | Method::HEAD => None,
+        Method::POST => Some(Box::pin(password(hopline, body)).await),
+        _ => return pages::wrong_method(),
     };
-}
-
-pub async fn answer(hopline: &Arc<Hopline>, peer: IpAddr, request: Request<Incoming>) -> Response {
-    let (request, _) = request.into_parts();
-    if request.method != Method::GET && request.method != Method::HEAD {
-        let mut response =
-            page(StatusCode::METHOD_NOT_ALLOWED, notice!("Open this link in a browser", "A short link takes no data."));
-        response.headers_mut().insert(header::ALLOW, HeaderValue::from_static("GET, HEAD"));
-        return response;
-    }
-    let mut headers = request.headers;
+    let headers = request.headers;
     let visit = Visit {
+        host,
         path: &request.uri.path()[1..],
         query: request.uri.query().unwrap_or_default(),
-        address: client::address(&hopline.settings.trusted_proxies, peer, &headers),
+        address: client::address(&hopline.settings.trusted_proxies, peer.address, &headers),
         user_agent: &text(&headers, &header::USER_AGENT),
         referrer: &text(&headers, &header::REFERER),
-        is_click: request.method == Method::GET && !is_prefetch(&headers),
+        accept_language: &text(&headers, &header::ACCEPT_LANGUAGE),
+        is_click: request.method != Method::HEAD && !is_prefetch(&headers),
+        submitted: submitted.as_deref(),
     };
     match hopline.follow(&visit).await {
-        Ok(Followed::Redirect(location)) => {
-            let Ok(location) = HeaderValue::from_maybe_shared(location) else { return unavailable() };
-            // The request's map has room already, which spares two allocations.
-            headers.clear();
-            headers.insert(header::LOCATION, location);
-            respond(StatusCode::FOUND, headers, Body::empty())
+        // The request's map has room already, which spares two allocations.
+        Ok(Followed::Redirect { location, status }) => pages::redirect(status, location, headers),
+        Ok(Followed::Page(page)) => match page.kind {
+            PageKind::Password(_) if let Some(upgrade) = domains::to_https(hopline, host, peer, &request.uri) => {
+                upgrade
+            }
+            _ => pages::page(*page),
+        },
+        Ok(Followed::Unknown) => {
+            domains::redirect_or_not_found(host.and_then(|host| host.options.not_found_url.as_ref()))
         }
-        Ok(Followed::Unknown) => page(
-            StatusCode::NOT_FOUND,
-            notice!("Link not found", "Check that the address is complete and spelled right."),
-        ),
-        Ok(Followed::Expired) => {
-            page(StatusCode::GONE, notice!("This link has expired", "Ask whoever shared it for a new one."))
-        }
-        Ok(Followed::Deleted) => {
-            page(StatusCode::GONE, notice!("This link was removed", "Ask whoever shared it for a new one."))
-        }
-        Ok(Followed::Paused) => page(
-            StatusCode::SERVICE_UNAVAILABLE,
-            notice!("This link is paused", "Its sender has put it on hold. Try again later."),
-        ),
-        Err(_) => unavailable(),
+        Ok(Followed::NotStarted) => pages::not_started(),
+        Ok(Followed::Expired) => pages::expired(),
+        Ok(Followed::Spent) => pages::spent(),
+        Ok(Followed::Deleted) => pages::removed(),
+        Ok(Followed::Paused) => pages::paused(),
+        Ok(Followed::TakesNoForm) => pages::wrong_method(),
+        Err(_) => pages::unavailable(),
     }
+}
+
+/// Empty if the body holds none, or is more than the password form could send.
+async fn password(hopline: &Hopline, body: Incoming) -> String {
+    let form = axum::body::to_bytes(paced(body, idle_time(hopline)), 4 * MAX_PASSWORD_BYTES).await.unwrap_or_default();
+    url::form_urlencoded::parse(&form)
+        .find(|(name, _)| name == "password")
+        .map(|(_, typed)| typed.into_owned())
+        .unwrap_or_default()
 }
 
 fn text<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Cow<'a, str> {
@@ -90,28 +82,4 @@ fn text<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Cow<'a, str> {
 fn is_prefetch(headers: &HeaderMap) -> bool {
     let mut purposes = headers.iter().filter(|(name, _)| PREFETCH_HEADERS.contains(name));
     purposes.any(|(_, value)| value.as_bytes().starts_with(b"pre"))
-}
-
-fn unavailable() -> Response {
-    let mut response = page(
-        StatusCode::SERVICE_UNAVAILABLE,
-        notice!("Back in a moment", "This link cannot be opened right now. Try again shortly."),
-    );
-    response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("2"));
-    response
-}
-
-fn page(status: StatusCode, html: &'static str) -> Response {
-    let mut headers = HeaderMap::with_capacity(4);
-    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("text/html; charset=utf-8"));
-    respond(status, headers, html.into())
-}
-
-/// Nothing is cached, so that an edit reaches repeat visitors and each visit is counted.
-fn respond(status: StatusCode, mut headers: HeaderMap, body: Body) -> Response {
-    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
-    let mut response = Response::new(body);
-    *response.status_mut() = status;
-    *response.headers_mut() = headers;
-    response
 }

@@ -35,6 +35,9 @@ const PAGES: &[(&str, Needs)] = &[
     ("/app/reset", Nothing),
     ("/app/links", Read),
     ("/app/links/{code}", Read),
+    ("/app/links/{code}/rules", Read),
+    ("/app/settings/domains", Read),
+    ("/app/settings/domains/{host}", Owner),
     ("/app/new", Create),
     ("/app/delete", Edit),
     ("/app/qr/{code}", Read),
@@ -76,6 +79,14 @@ const FUNCTIONS: &[(&str, &str, Needs)] = &[
     ("revoke-share", "id=0", Edit),
     ("act-on-links", "action=archive&codes[]=none", Edit),
     ("delete-links", "codes[]=none", Edit),
+    ("save-rule", "link=none&version=0&at=0&rule[long_url]=example.com", Edit),
+    ("move-rule", "link=none&version=0&at=0&action=up", Edit),
+    ("save-split", "link=none", Edit),
+    ("add-domain", "host=none", Owner),
+    ("verify-domain", "host=none", Owner),
+    ("save-domain", "host=none&form[kind]=", Owner),
+    ("remove-domain", "host=none&confirmation=none", Owner),
+    ("grant-domain", "id=0&may_take=false", Admin),
     ("rename-tag", "tag=none&name=other", Edit),
     ("delete-tag", "tag=none", Edit),
     ("save-campaign", "form[name]=+", Create),
@@ -148,6 +159,14 @@ const CALLS: &[(&str, &str, &str, Needs)] = &[
     ("POST", "/api/v1/webhooks/{id}/test", "", Owner),
     ("GET", "/api/v1/webhooks/{id}/deliveries", "", Owner),
     ("POST", "/api/v1/deliveries/{id}/resend", "", Owner),
+    ("GET", "/api/v1/urls/{code}/route", "", Read),
+    ("GET", "/api/tls-ask", "", Nothing),
+    ("GET", "/api/v1/domains", "", Read),
+    ("POST", "/api/v1/domains", r#"{"host": "none"}"#, Owner),
+    ("GET", "/api/v1/domains/{host}", "", Read),
+    ("PATCH", "/api/v1/domains/{host}", "{}", Owner),
+    ("DELETE", "/api/v1/domains/{host}", "", Owner),
+    ("POST", "/api/v1/domains/{host}/verify", "", Owner),
     ("GET", "/api/v1/tags", "", Read),
     ("PATCH", "/api/v1/tags/{name}", r#"{"name": "other"}"#, Edit),
     ("DELETE", "/api/v1/tags/{name}", "", Edit),
@@ -167,7 +186,11 @@ const EDITOR: &[Needs] = &[Nothing, Membership, Read, Create, Edit];
 const WORKSPACE_OWNER: &[Needs] = &[Nothing, Membership, Read, Create, Edit, Owner];
 
 fn filled(path: &str) -> String {
-    path.replace("{code}", "none").replace("{name}", "none").replace("{token}", "none").replace("{id}", "0")
+    path.replace("{code}", "none")
+        .replace("{name}", "none")
+        .replace("{token}", "none")
+        .replace("{host}", "none.example")
+        .replace("{id}", "0")
 }
 
 #[track_caller]
@@ -249,6 +272,7 @@ fn another_workspaces_owner_can_see_and_change_nothing() {
         .expect(201);
     site.owner.post("/api/v1/workspace/invitations", json!({"role": "viewer"})).expect(201);
 
+    site.owner.post("/api/v1/domains", json!({"host": "none.example"})).expect(201);
     let (key, browser) = (site.stranger(), site.signed_in("stranger@example.com"));
     let first = |table: &str| site.rows::<i64>(&format!("SELECT min(id) FROM {table}"))[0];
 
@@ -271,9 +295,7 @@ fn another_workspaces_owner_can_see_and_change_nothing() {
         browser.send("POST", &format!("/app/do/{name}"), &format!("id={}", first(table))).expect(404);
     }
     browser.send("POST", "/app/do/end-session", &format!("id={}", first("sessions")));
-    browser
-        .send("POST", "/app/do/save-link", r#"shown={"custom_alias":"none"}&link[long_url]=evil.example"#)
-        .expect(404);
+    browser.send("POST", "/app/do/save-link", r#"shown={"name":"none"}&link[long_url]=evil.example"#).expect(404);
 
     assert_eq!(site.owner.get(&format!("{URLS}/none")).json(), link);
     own_browser.get("/app/links").expect(200);

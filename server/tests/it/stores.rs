@@ -149,9 +149,24 @@ fn connections_that_fall_silent_are_replaced() {
     node.client.get("/l0").expect(302);
     // Each of the node's sessions is a process of this test's PostgreSQL.
     let sessions = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'hopline' AND state = 'idle'";
-    let frozen = instance.psql(sessions);
-    let signal = |name: &str| std::process::Command::new("kill").arg(name).args(frozen.lines()).status().unwrap();
-    signal("-STOP");
+    struct Frozen(String);
+    impl Frozen {
+        fn signal(&self, name: &str) {
+            std::process::Command::new("kill").arg(name).args(self.0.lines()).status().unwrap();
+        }
+    }
+    impl Drop for Frozen {
+        fn drop(&mut self) {
+            self.signal("-CONT");
+        }
+    }
+    // One that was frozen in the middle of a change would hold its lock, which no client can mend.
+    let _frozen = eventually("only idle sessions are frozen", || {
+        let frozen = Frozen(instance.psql(sessions));
+        frozen.signal("-STOP");
+        let idle = instance.psql(sessions);
+        frozen.0.lines().all(|pid| idle.lines().any(|other| other == pid)).then_some(frozen)
+    });
     let edited = eventually("it takes an edit", || {
         node.client.get("/api/ready");
         (node.client.get("/l1").status == 302)
@@ -160,6 +175,5 @@ fn connections_that_fall_silent_are_replaced() {
     });
     instance.run(&["shorten", "example.com", "--alias=later"]);
     eventually("it follows the feed", || (node.client.get("/later").status == 302).then_some(()));
-    signal("-CONT");
     assert_eq!(edited, 200);
 }

@@ -119,7 +119,7 @@ impl Hopline {
         let cached = self.keys.by_hash.get(&hash).filter(|known| known.position >= self.keys.last_change.load(SeqCst));
         let known = match cached {
             Some(known) => Some(known),
-            None => self.read_key(hash).await?,
+            None => self.db.unless_silent(self.read_key(hash)).await?,
         };
         let now = self.clock.now();
         let known = known.filter(|known| known.expires_at.is_none_or(|expiry| expiry > now));

@@ -3,7 +3,7 @@
 mod actor;
 mod keys;
 mod mail;
-mod passwords;
+pub(crate) mod passwords;
 mod profile;
 mod register;
 mod reset;

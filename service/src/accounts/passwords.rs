@@ -14,13 +14,17 @@ static HASHING: Semaphore = Semaphore::const_new(2);
 
 pub(super) async fn hash_new(password: &str) -> Result<String> {
     check_new_password(password)?;
+    hash(password).await
+}
+
+pub(crate) async fn hash(password: &str) -> Result<String> {
     let password = password.to_owned();
     let hash = in_turn(move || Argon2::default().hash_password(password.as_bytes())).await?;
     Ok(hash.map_err(Error::internal)?.to_string())
 }
 
 /// Takes as long without a stored hash as with one, so that its time reveals no account.
-pub(super) async fn matches(password: &str, stored: Option<String>) -> Result<bool> {
+pub(crate) async fn matches(password: &str, stored: Option<String>) -> Result<bool> {
     let password = password.as_bytes().to_vec();
     in_turn(move || match stored.as_deref().map(PasswordHash::new) {
         Some(Ok(hash)) => Argon2::default().verify_password(&password, &hash).is_ok(),

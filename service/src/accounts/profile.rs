@@ -40,14 +40,14 @@ impl Hopline {
     /// Also deletes each workspace that has no other member, with its links and clicks.
     pub async fn delete_account(self: &Arc<Self>, actor: &Actor, password: &str) -> Result<()> {
         let user = self.confirm_password(actor.user()?, password).await?;
-        let change = self.begin_access_change().await?;
+        let mut change = self.begin_access_change().await?;
         let select = "SELECT workspaces.id, workspaces.name,
                 (SELECT count(*) FROM members WHERE workspace_id = workspaces.id AND user_id <> $1),
                 (SELECT count(*) FROM members WHERE workspace_id = workspaces.id AND user_id <> $1 AND role = 'owner')
             FROM members JOIN workspaces ON workspaces.id = members.workspace_id WHERE members.user_id = $1";
         for (id, name, others, other_owners) in change.db.all::<(i64, String, i64, i64)>(sql!(select, user.id)).await? {
             if others == 0 {
-                self.discard_workspace(&change, id).await?;
+                self.discard_workspace(&mut change, id).await?;
             } else if other_owners == 0 {
                 let why =
                     format!("You are the only owner of “{name}”. Make another member an owner, or delete it, first.");

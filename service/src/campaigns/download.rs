@@ -75,25 +75,25 @@ impl Hopline {
             self.clone(),
             format!("{}-{}.csv", file_stem(campaign), if have_clicked { "clicked" } else { "not-clicked" }),
         );
-        let select =
-            "SELECT id, code, reference, first_click_at, human_clicks FROM links LEFT JOIN link_totals ON link_id = id
+        let select = "SELECT id, code, reference, first_click_at, human_clicks, domain_id
+            FROM links LEFT JOIN link_totals ON link_id = id
             WHERE campaign_id = $1 AND id > $2 AND shelf <> $3 ORDER BY id LIMIT $4";
         Download::start(name, move |runtime, output| {
             let (mut csv, mut after) = (CsvWriter::new(output)?, 0);
             csv.row(["reference", "short_url", "first_click_at", "human_clicks"])?;
             loop {
-                type Recipient = (i64, String, Option<String>, Option<i64>, Option<i64>);
+                type Recipient = (i64, String, Option<String>, Option<i64>, Option<i64>, i64);
                 let links: Vec<Recipient> =
                     runtime.block_on(hopline.db.read().all(sql!(select, id, after, shelf::NONE, LINKS_A_READ)))?;
                 let Some((last, ..)) = links.last() else { return Ok(csv.finish().map(drop)?) };
                 after = *last;
-                for (_, code, reference, first, clicks) in
+                for (_, code, reference, first, clicks, domain_id) in
                     links.into_iter().filter(|link| link.3.is_some() == have_clicked)
                 {
                     let first = first.map(|at| timestamp(at).to_string()).unwrap_or_default();
                     csv.row([
                         reference.unwrap_or_default(),
-                        hopline.site.short_url(&code),
+                        hopline.with_site(domain_id, |site| site.short_url(&code)),
                         first,
                         clicks.unwrap_or(0).to_string(),
                     ])?;
@@ -115,8 +115,10 @@ impl Hopline {
         };
         write_with(columns.clone(), [LINK_COLUMN, ERROR_COLUMN].map(str::to_owned))?;
         self.each_row(runtime, sheet, |row, outcome| {
-            let own = outcome
-                .map_or_else(|reason| [String::new(), reason], |code| [self.site.short_url(&code), String::new()]);
+            let own = outcome.map_or_else(
+                |reason| [String::new(), reason],
+                |code| [self.with_site(sheet.domain_id, |site| site.short_url(&code)), String::new()],
+            );
             Ok(write_with(row.cells, own)?)
         })
     }
@@ -135,7 +137,9 @@ impl Hopline {
             let Ok(code) = outcome else { return Ok(()) };
             let name = format!("{}-{}.{ending}", row.number, file_stem(&row.cells[sheet.reference as usize]));
             zip.start_file(name, packing).map_err(Error::internal)?;
-            Ok(zip.write_all(&qr_image(&self.site.short_url(&code), format, QR_PIXELS)?.bytes)?)
+            Ok(zip.write_all(
+                &qr_image(&self.with_site(sheet.domain_id, |site| site.short_url(&code)), format, QR_PIXELS)?.bytes,
+            )?)
         })?;
         zip.finish().map(drop).map_err(Error::internal)
     }

@@ -63,6 +63,7 @@ impl Filler {
             long_url: self.template.fill(value)?,
             reference: Some(row.cells[self.reference].clone()),
             campaign: Some(sheet.campaign.clone()),
+            domain: hopline.host_by_id(sheet.domain_id).map(|host| host.site.host().to_owned()),
             ..NewLink::default()
         };
         let mut draft = hopline.draft(author, new, hopline.clock.now())?;
@@ -73,7 +74,12 @@ impl Filler {
 
         let mut identity = SipHasher13::new();
         identity.write(&sheet.campaign_id.to_le_bytes());
-        for cell in row.cells.iter().map(|cell| cell.trim()).filter(|cell| !cell.starts_with(hopline.site.origin())) {
+        for cell in row
+            .cells
+            .iter()
+            .map(|cell| cell.trim())
+            .filter(|cell| !hopline.with_site(sheet.domain_id, |site| cell.starts_with(site.origin())))
+        {
             identity.write(cell.as_bytes());
             identity.write_u8(0xff);
         }

@@ -6,6 +6,7 @@ use hopline_domain::{
     Problem, ProblemCode,
     accounts::Permission,
     campaigns::{Campaign, CampaignSettings, field_key, parse_name, sms},
+    links::Reach,
     webhooks::Event,
 };
 
@@ -87,7 +88,8 @@ impl Hopline {
             .read()
             .all(sql!("SELECT characters, links FROM campaign_lengths WHERE campaign_id = $1", campaign.id))
             .await?;
-        let short = sms::characters(&self.site.short_url("")) + CAMPAIGN_CODE_LENGTH as i64;
+        let short = sms::characters(&self.site.short_url("").replace(self.site.authority(), &campaign.domain))
+            + i64::from(CAMPAIGN_CODE_LENGTH);
         Ok(sms::savings(&lengths, short, text.into()))
     }
 
@@ -109,7 +111,9 @@ impl Hopline {
             }
             set("name", name.into());
         }
-        self.check_domain(domain.flatten().as_deref())?;
+        if let Some(domain) = domain {
+            set("domain_id", self.domain_id(workspace_id, domain.as_deref())?.into());
+        }
         let mut recipe =
             Recipe::read(&change.db.one::<String>(sql!("SELECT recipe FROM campaigns WHERE id = $1", id)).await?)?;
         recipe.destination = destination
@@ -126,6 +130,9 @@ impl Hopline {
             set("repointed_at", change.position.into());
         } else if recipe.destination.is_some() {
             recipe.template(&self.site)?;
+        }
+        if let Some(sample) = recipe.refill("", "", &self.site) {
+            self.destination(&sample, Reach::Anywhere).map_err(|problem| problem.on("destination"))?;
         }
         set("recipe", recipe.json()?.into());
         if let Some(expiry) = expires_at.map(|time| time.map(|time| time.as_millisecond())) {
@@ -160,27 +167,35 @@ impl Hopline {
 
     async fn find_campaigns(&self, db: &impl Sql, test: Query) -> Result<Vec<Campaign>> {
         let text = format!(
-            "SELECT id, name, recipe, expires_at, is_paused, links,
+            "SELECT id, domain_id, name, recipe, expires_at, is_paused, links,
                 (SELECT CAST(coalesce(sum(links), 0) AS BIGINT) FROM campaign_waits WHERE campaign_id = campaigns.id)
             FROM campaigns WHERE {} ORDER BY id DESC LIMIT {LISTED}",
             test.text
         );
-        let campaign =
-            |(id, name, recipe, expires_at, paused, links, links_clicked): (_, _, String, Option<i64>, _, _, _)| {
-                let (Recipe { destination, utm, .. }, domain) =
-                    (Recipe::read(&recipe)?, self.site.authority().to_owned());
-                Ok(Campaign {
-                    id,
-                    name,
-                    domain,
-                    destination,
-                    utm,
-                    expires_at: expires_at.map(timestamp),
-                    paused,
-                    links,
-                    links_clicked,
-                })
-            };
+        let campaign = |(id, domain_id, name, recipe, expires_at, paused, links, links_clicked): (
+            _,
+            _,
+            _,
+            String,
+            Option<i64>,
+            _,
+            _,
+            _,
+        )| {
+            let (Recipe { destination, utm, .. }, domain) =
+                (Recipe::read(&recipe)?, self.with_site(domain_id, |site| site.authority().to_owned()));
+            Ok(Campaign {
+                id,
+                name,
+                domain,
+                destination,
+                utm,
+                expires_at: expires_at.map(timestamp),
+                paused,
+                links,
+                links_clicked,
+            })
+        };
         db.all(Query { text, ..test }).await?.into_iter().map(campaign).collect()
     }
 }

@@ -31,6 +31,7 @@ pub(super) struct StoredSheet {
     pub id: i64,
     pub workspace_id: i64,
     pub campaign_id: i64,
+    pub domain_id: i64,
     pub campaign: String,
     pub member_id: i64,
     pub is_rate_limited: bool,

@@ -67,11 +67,11 @@ impl Hopline {
 
     async fn read_sheet(&self, actor: &Actor, campaign_id: i64, Upload { mut file, file_name }: Upload) -> Result<i64> {
         let (member, db) = (actor.member()?, self.db.write());
-        let recipe = Recipe::read(
-            &self.db.read().one::<String>(sql!("SELECT recipe FROM campaigns WHERE id = $1", campaign_id)).await?,
-        )?;
+        let (recipe, domain_id): (String, i64) =
+            self.db.read().one(sql!("SELECT recipe, domain_id FROM campaigns WHERE id = $1", campaign_id)).await?;
+        let recipe = Recipe::read(&recipe)?;
         let (template, recipe) = (recipe.template(&self.site)?, Recipe { kept: Vec::new(), ..recipe });
-        let mut hash = Sha256::new_with_prefix(format!("{} {}", member.id, recipe.json()?));
+        let mut hash = Sha256::new_with_prefix(format!("{} {domain_id} {}", member.id, recipe.json()?));
         file.rewind()?;
         check_file_size(std::io::copy(&mut file, &mut hash)?)?;
         let hash = hash.finalize().to_vec();
@@ -92,8 +92,8 @@ impl Hopline {
         let file_name: String = file_name.chars().filter(|c| !c.is_control()).take(200).collect();
         let insert =
             "INSERT INTO sheets (campaign_id, member_id, is_rate_limited, file_name, recipe, columns, reference, state,
-                row_count, rows_done, rows_rejected, errors, earlier_link_id, created_at)
-            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0, 0, 0, '[]', 0, $9) RETURNING id";
+                row_count, rows_done, rows_rejected, errors, earlier_link_id, created_at, domain_id)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0, 0, 0, '[]', 0, $9, $10) RETURNING id";
         let (is_limited, columns) =
             (member.user.via != Via::CommandLine, serde_json::to_string(&columns).map_err(Error::internal)?);
         let (state, now) = (<&str>::from(SheetState::Reading), self.clock.now());
@@ -108,7 +108,8 @@ impl Hopline {
                 columns,
                 reference as i64,
                 state,
-                now
+                now,
+                domain_id
             ))
             .await?;
 

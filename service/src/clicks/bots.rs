@@ -35,6 +35,17 @@ pub(super) fn name(user_agent: &str) -> Option<&str> {
     (!is_browser_shaped || UNLISTED.is_match(user_agent.as_bytes())).then(name)
 }
 
+/// A bot that looks at links unasked, and not a script that someone runs to follow one.
+pub(crate) fn is_previewer(user_agent: &str) -> bool {
+    static SCRIPTS: LazyLock<Regex> = LazyLock::new(|| {
+        let libraries = Vec::from_iter(CRAWLERS.lines().filter_map(|line| line.strip_prefix("http-library\t")));
+        Regex::new(&format!("(?-u){}", libraries.join("|"))).expect("the list compiles")
+    });
+    let agent = &user_agent.as_bytes()[..user_agent.len().min(512)];
+    let is_listed = LISTED.is_match(agent) && (!SCRIPTS.is_match(agent) || user_agent.contains("opengraph"));
+    is_listed || UNLISTED.is_match(agent) || ALSO_PEOPLE.iter().any(|name| user_agent.starts_with(name))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -58,6 +69,26 @@ mod tests {
         }
         let names = ["WhatsApp/2.23", "Mozilla/5.0 (compatible; Googlebot/2.1)", "curl/8", "=made up"].map(name);
         assert_eq!(names, ["WhatsApp", "Googlebot", "curl", UNNAMED].map(Some));
+    }
+
+    #[test]
+    fn scripts_and_people_are_no_previewers() {
+        assert_eq!(
+            ["", "curl/8.5.0", "Wget/1.21", "python-requests/2.32", "node", "Go-http-client/1.1", ANDROID]
+                .map(is_previewer),
+            [false; 7]
+        );
+        assert_eq!(
+            [
+                "WhatsApp/2.25",
+                "TelegramBot (like TwitterBot)",
+                "facebookexternalhit/1.1",
+                "Slackbot-LinkExpanding 1.0",
+                "Googlebot/2.1"
+            ]
+            .map(is_previewer),
+            [true; 5]
+        );
     }
 
     #[test]

@@ -15,6 +15,7 @@ mod visitors;
 
 use std::sync::Arc;
 
+pub(crate) use bots::is_previewer;
 pub(crate) use dictionary::stored_host;
 pub(crate) use recorder::Recorder;
 pub use sample::Traffic;

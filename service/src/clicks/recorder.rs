@@ -22,7 +22,11 @@ impl Recorder {
         Self { journal, salts: Salts::default(), countries }
     }
 
-    pub async fn record(&self, visit: &Visit<'_>, link_id: i64, now: i64) {
+    pub fn country_of(&self, address: IpAddr) -> Option<[u8; 2]> {
+        self.countries.of(address)
+    }
+
+    pub async fn record(&self, visit: &Visit<'_>, link_id: i64, destination: u8, now: i64) {
         let user_agent = &visit.user_agent[..visit.user_agent.floor_char_boundary(MAX_USER_AGENT_BYTES)];
 
         let click = Click {
@@ -33,7 +37,7 @@ impl Recorder {
             user_agent,
             referrer: referrer_host(visit.referrer),
             is_qr: forwarding::is_qr_scan(visit.query),
-            destination: 0,
+            destination,
         };
         self.journal.append(click).await;
     }

@@ -33,7 +33,7 @@ pub(super) enum Shipment<'a> {
 struct Row {
     cell: Cell,
     agent_id: i64,
-    destination: u8,
+
     sighting: Sighting,
 }
 
@@ -111,15 +111,17 @@ async fn look_up_texts(db: &Transaction, clicks: Vec<Click<&str>>, first_id: i64
         let agent = agents[click.user_agent];
         let country = click.country.and_then(|code| country_key(&code)).unwrap_or(0);
         let keys = [country, click.referrer.map_or(0, |host| referrers[host]), agent.platform_id];
-        let flags = Cell::BOT * i64::from(agent.is_bot) + Cell::QR * i64::from(click.is_qr);
+        let flags = Cell::BOT * i64::from(agent.is_bot)
+            + Cell::QR * i64::from(click.is_qr)
+            + (i64::from(destination) << Cell::DESTINATION_SHIFT);
         let sighting = (utc_day(at), i64::from_le_bytes(click.visitor));
-        Row { cell: Cell { link_id, at, flags, click_id, keys, clicks: 1 }, agent_id: agent.id, destination, sighting }
+        Row { cell: Cell { link_id, at, flags, click_id, keys, clicks: 1 }, agent_id: agent.id, sighting }
     };
     Ok(clicks.into_iter().zip(first_id..).map(row).collect())
 }
 
 async fn insert(db: &Transaction, rows: Vec<Row>) -> Result<()> {
-    let values = rows.into_iter().map(|Row { cell, agent_id, destination, .. }| {
+    let values = rows.into_iter().map(|Row { cell, agent_id, .. }| {
         let ([country, referrer_id, _], has) = (cell.keys, |flag| (cell.flags & flag != 0).into());
         [
             cell.click_id.into(),
@@ -127,7 +129,7 @@ async fn insert(db: &Transaction, rows: Vec<Row>) -> Result<()> {
             cell.at.into(),
             Some(referrer_id).filter(|id| *id > 0).into(),
             agent_id.into(),
-            i16::from(destination).into(),
+            (cell.destination() as i16).into(),
             has(Cell::BOT),
             has(Cell::QR),
             has(Cell::UNIQUE),

@@ -13,7 +13,11 @@ use sea_orm::{
     },
 };
 
-use super::{Database, Opening, lookout::Lookout, replica::Replica};
+use super::{
+    Database, Opening,
+    lookout::{Lookout, POOL_PATIENCE},
+    replica::Replica,
+};
 use crate::{Error, Result, StartError};
 
 const SQLITE_BUSY: &str = "5";
@@ -108,7 +112,7 @@ fn postgres_pool(options: &PgConnectOptions, lookout: &Lookout, size: RangeInclu
     PoolOptions::<sqlx::Postgres>::new()
         .min_connections(*size.start())
         .max_connections(*size.end())
-        .acquire_timeout(Duration::from_secs(10))
+        .acquire_timeout(POOL_PATIENCE)
         .test_before_acquire(false)
         .before_acquire(move |connection, state| {
             Box::pin(async move {

@@ -15,6 +15,7 @@ use super::Database;
 use crate::{Error, Result};
 
 const DEADLINE: Duration = Duration::from_secs(2);
+pub(super) const POOL_PATIENCE: Duration = Duration::from_secs(10);
 
 pub(super) struct Lookout {
     options: PgConnectOptions,
@@ -67,7 +68,16 @@ impl Database {
 
     /// For short reads that must not hang on one silent connection while the others work.
     pub(crate) async fn promptly<T>(&self, read: impl Future<Output = Result<T>>) -> Result<T> {
-        let deadline = if self.is_sqlite() { Duration::MAX } else { DEADLINE };
+        self.within(DEADLINE, read).await
+    }
+
+    /// The same for a first step that may also have to wait for a free connection.
+    pub(crate) async fn unless_silent<T>(&self, step: impl Future<Output = Result<T>>) -> Result<T> {
+        self.within(POOL_PATIENCE + DEADLINE, step).await
+    }
+
+    async fn within<T>(&self, deadline: Duration, read: impl Future<Output = Result<T>>) -> Result<T> {
+        let deadline = if self.is_sqlite() { Duration::MAX } else { deadline };
         self.unless_down(tokio::time::timeout(deadline, read)).await?.map_err(|_| Error::database_is_away())?
     }
 

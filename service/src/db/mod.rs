@@ -47,7 +47,9 @@ impl Database {
     pub(crate) async fn begin(&self) -> Result<Transaction> {
         // A deferred transaction that meets another process's write fails instead of waiting.
         let sqlite_transaction_mode = Some(SqliteTransactionMode::Immediate);
-        Ok(self.writer.begin_with_options(TransactionOptions { sqlite_transaction_mode, ..Default::default() }).await?)
+        let begin =
+            self.writer.begin_with_options(TransactionOptions { sqlite_transaction_mode, ..Default::default() });
+        self.unless_silent(async { Ok(begin.await?) }).await
     }
 
     /// A transaction whose reads all see the database at one moment.

@@ -1,23 +1,25 @@
 //! Who holds which code, and so who may take one.
 
-use foldhash::{HashMap, HashSet};
-use hopline_domain::{Problem, ProblemCode};
+use std::collections::BTreeMap;
 
-use super::{BASE_DOMAIN, NO_WORKSPACE, stored::StoredLink};
+use foldhash::{HashMap, HashSet};
+use hopline_domain::{
+    Problem, ProblemCode,
+    links::code::{MAX_FORWARDING_DEPTH, parents},
+};
+use sea_orm::Value;
+
+use super::{NO_WORKSPACE, stored::StoredLink};
 use crate::{
     Result,
     db::{Batch, Transaction},
     feed::Change,
     redirects::FamilyKey,
-    secret,
 };
 
-const COLUMNS: &str = "domain_id, fold, code, workspace_id, link_id, is_custom";
+const COLUMNS: &str = "domain_id, fold, code, workspace_id, link_id, is_custom, forwards_path";
 /// A visit to any of them reads them all.
 const MAX_SPELLINGS: usize = 32;
-const RANDOM_LENGTH: usize = 7;
-/// Longer, since a recipient's link must not be guessed from another's.
-pub(crate) const CAMPAIGN_CODE_LENGTH: usize = 8;
 
 #[derive(Clone)]
 struct Holder {
@@ -25,6 +27,7 @@ struct Holder {
     workspace_id: i64,
     link_id: Option<i64>,
     is_custom: bool,
+    forwards_path: bool,
     state: State,
 }
 
@@ -32,7 +35,7 @@ struct Holder {
 enum State {
     Stored,
     New,
-    /// Made a tombstone, or put back to use by its workspace.
+    /// Made a tombstone, put back to use by its workspace, or given or denied the paths below it.
     Changed,
 }
 
@@ -42,86 +45,124 @@ enum State {
 #[derive(Default)]
 pub(super) struct Codes {
     families: HashMap<FamilyKey, Vec<Holder>>,
+    drawn: HashSet<FamilyKey>,
+    /// Codes with a slash that were claimed, or that lie below a link which is to forward paths, with their workspace.
+    nested: BTreeMap<FamilyKey, i64>,
 }
 
 impl Codes {
-    /// Reads the families of codes that may be claimed later.
-    pub async fn read(&mut self, db: &Transaction, codes: Vec<&str>) -> Result<()> {
-        let keys = codes.into_iter().map(FamilyKey::of).filter(|key| self.reserve(key)).collect();
-        self.read_reserved(db, keys).await
-    }
-
-    /// Random codes whose families are empty, one for each entry of `in_campaign`. Read the chosen ones first.
-    pub async fn draw(&self, db: &Transaction, in_campaign: &[bool]) -> Result<Vec<String>> {
-        let mut drawn = vec![String::new(); in_campaign.len()];
-        let (mut open, mut accepted) = (Vec::from_iter(0..drawn.len()), Vec::<(String, usize)>::new());
-        while !open.is_empty() {
-            let mut folds = Vec::with_capacity(open.len());
-            for at in std::mem::take(&mut open) {
-                drawn[at] = secret::random_text(if in_campaign[at] { CAMPAIGN_CODE_LENGTH } else { RANDOM_LENGTH });
-                folds.push((drawn[at].to_ascii_lowercase(), at));
+    /// Reads all that claiming or releasing these links' codes depends on.
+    pub async fn read(&mut self, db: &Transaction, links: &[&StoredLink]) -> Result<()> {
+        let (mut keys, mut forwarding) = (Vec::new(), Vec::new());
+        for (link, code) in links.iter().flat_map(|link| link.codes().map(move |code| (link, code))) {
+            for key in parents(code).map(|(parent, _)| parent).chain([code]).map(|code| link.key(code)) {
+                keys.extend((!self.families.contains_key(&key)).then(|| key.clone()));
+                self.families.entry(key).or_default();
             }
-            folds.sort_unstable();
-            let select = format!(
-                "SELECT codes.fold FROM batch CROSS JOIN codes WHERE domain_id = {BASE_DOMAIN} AND codes.fold = batch.fold"
-            );
-            let rows: Vec<_> = folds.iter().map(|(fold, _)| [fold.into()]).collect();
-            let stored: HashSet<String> = Batch::new("fold", rows).all(db, &select).await?.into_iter().collect();
-            let is_chosen =
-                |fold: &String| !self.families.is_empty() && self.families.contains_key(&FamilyKey::of(fold));
-            open.extend(folds.extract_if(.., |(fold, _)| stored.contains(fold) || is_chosen(fold)).map(|(_, at)| at));
-            accepted.append(&mut folds);
-            accepted.sort();
-            accepted.dedup_by(|again, first| again.0 == first.0 && (open.push(again.1), true).1);
+            if link.behaviour().forward_path {
+                let below = below(&link.key(code));
+                forwarding.push([
+                    link.domain_id.into(),
+                    below.start.fold.into(),
+                    below.end.fold.into(),
+                    link.workspace_id.into(),
+                ]);
+            }
         }
-        Ok(drawn)
+        keys.sort_unstable();
+        let select = "SELECT codes.domain_id, codes.fold, code, workspace_id, link_id, is_custom, forwards_path
+            FROM batch CROSS JOIN codes WHERE codes.domain_id = batch.domain_id AND codes.fold = batch.fold";
+        let keys: Vec<_> = keys.into_iter().map(|key| [key.domain_id.into(), key.fold.into()]).collect();
+        for (domain_id, fold, code, workspace_id, link_id, is_custom, forwards_path) in
+            Batch::new("domain_id, fold", keys).all(db, select).await?
+        {
+            let holder = Holder { code, workspace_id, link_id, is_custom, forwards_path, state: State::Stored };
+            self.families.entry(FamilyKey { domain_id, fold }).or_default().push(holder);
+        }
+        let strangers = "SELECT codes.domain_id, min(fold), min(workspace_id) FROM batch CROSS JOIN codes
+            WHERE codes.domain_id = batch.domain_id AND fold >= low AND fold < high AND (workspace_id <> own OR own = 0)
+            GROUP BY codes.domain_id, low, workspace_id";
+        let strangers = Batch::new("domain_id, low, high, own", forwarding).all(db, strangers).await?;
+        self.nested.extend(
+            strangers.into_iter().map(|(domain_id, fold, workspace_id)| (FamilyKey { domain_id, fold }, workspace_id)),
+        );
+        Ok(())
     }
 
-    /// The link that holds exactly this code.
-    pub fn link_of(&self, code: &str) -> Option<i64> {
-        self.holder(code)?.link_id
+    /// False if this change has read or drawn that family already.
+    pub fn reserve_drawn(&mut self, key: FamilyKey) -> bool {
+        !self.families.contains_key(&key) && self.drawn.insert(key)
     }
 
-    /// Gives a code to a link, unless that would take it, or its near misses, from someone else.
-    pub fn claim(&mut self, code: &str, workspace_id: i64, link_id: i64) -> Result<(), Problem> {
-        let taken = |why: String| Err(ProblemCode::AliasTaken.because(why).on("custom_alias"));
-        let family = self.families.entry(FamilyKey::of(code)).or_default();
-        let is_own = |holder: &Holder| holder.workspace_id == workspace_id && workspace_id != NO_WORKSPACE;
+    /// The link that holds exactly this code, on that link's domain.
+    pub fn link_of(&self, link: &StoredLink) -> Option<i64> {
+        self.holder(link)?.link_id
+    }
+
+    pub fn is_custom(&self, link: &StoredLink) -> bool {
+        self.holder(link).is_some_and(|holder| holder.is_custom)
+    }
+
+    fn holder(&self, link: &StoredLink) -> Option<&Holder> {
+        self.families.get(&link.key(&link.code))?.iter().find(|holder| holder.code == link.code)
+    }
+
+    /// Gives a code to a link, unless that would take it, its near misses or the paths below it from someone else.
+    pub fn claim(&mut self, link: &StoredLink, code: &str) -> Result<(), Problem> {
+        let taken = |why: String| {
+            Err(ProblemCode::AliasTaken.because(format!("/{code} {why}. Choose another alias.")).on("custom_alias"))
+        };
+        let (key, forwards_path) = (link.key(code), link.behaviour().forward_path);
+        let is_own = |workspace_id| workspace_id == link.workspace_id && workspace_id != NO_WORKSPACE;
+        let above = parents(code).filter_map(|(parent, _)| self.families.get(&link.key(parent))).flatten();
+        let is_overshadowed = above.filter(|holder| holder.forwards_path).any(|holder| !is_own(holder.workspace_id));
+        let family = self.families.entry(key.clone()).or_default();
         let exact = family.iter().position(|holder| holder.code == code);
-        if exact.is_some_and(|at| family[at].link_id.is_some() || !is_own(&family[at])) {
-            return taken(format!("/{code} is taken. Choose another alias."));
-        }
-        if !family.iter().all(is_own) {
-            return taken(format!(
-                "/{code} is too like someone else's link, and would catch their visitors' typos. Choose another alias."
+        let is_held = exact.is_some_and(|at| family[at].link_id == Some(link.id));
+        if forwards_path && code.trim_end_matches('/').split('/').count() > MAX_FORWARDING_DEPTH {
+            return Err(Problem::invalid(
+                "forward_path",
+                format!("A code that forwards paths can have at most {MAX_FORWARDING_DEPTH} segments."),
             ));
         }
-        if exact.is_none() && family.len() >= MAX_SPELLINGS {
-            return taken(format!("/{code} has {MAX_SPELLINGS} spellings already. Choose another alias."));
+        if forwards_path && self.nested.range(below(&key)).any(|(_, workspace_id)| !is_own(*workspace_id)) {
+            return taken("cannot forward paths, since someone else has a link below it".into());
         }
-        let holder =
-            |state| Holder { code: code.to_owned(), workspace_id, link_id: Some(link_id), is_custom: true, state };
         match exact {
-            Some(at) => family[at] = holder(State::Changed),
-            None => family.push(holder(State::New)),
+            _ if is_held => {}
+            Some(at) if family[at].link_id.is_some() || !is_own(family[at].workspace_id) => {
+                return taken("is taken".into());
+            }
+            _ if is_overshadowed => return taken("lies under someone else's link, which forwards its paths".into()),
+            _ if !family.iter().all(|holder| is_own(holder.workspace_id)) => {
+                return taken("is too like someone else's link, and would catch their visitors' typos".into());
+            }
+            None if family.len() >= MAX_SPELLINGS => return taken(format!("has {MAX_SPELLINGS} spellings already")),
+            _ => {}
         }
+        let holder = |is_custom, state| Holder {
+            code: code.to_owned(),
+            workspace_id: link.workspace_id,
+            link_id: Some(link.id),
+            is_custom,
+            forwards_path,
+            state,
+        };
+        match exact {
+            Some(at) if is_held && family[at].forwards_path == forwards_path => {}
+            Some(at) => family[at] = holder(!is_held || family[at].is_custom, State::Changed),
+            None => family.push(holder(true, State::New)),
+        }
+        self.nested.extend(code.contains('/').then_some((key, link.workspace_id)));
         Ok(())
     }
 
     /// Leaves a tombstone in place of a code whose family was read.
-    pub fn release(&mut self, code: &str) {
-        let family = self.families.get_mut(&FamilyKey::of(code)).into_iter().flatten();
-        for holder in family.filter(|holder| holder.code == code) {
+    pub fn release(&mut self, link: &StoredLink, code: &str) {
+        for holder in self.families.get_mut(&link.key(code)).into_iter().flatten().filter(|holder| holder.code == code)
+        {
             (holder.link_id, holder.state) = (None, State::Changed);
         }
-    }
-
-    pub fn is_custom(&self, code: &str) -> bool {
-        self.holder(code).is_some_and(|holder| holder.is_custom)
-    }
-
-    fn holder(&self, code: &str) -> Option<&Holder> {
-        self.families.get(&FamilyKey::of(code))?.iter().find(|holder| holder.code == code)
     }
 
     /// Whether this code is all that its family holds, so that the family can be cached without a read.
@@ -133,24 +174,16 @@ impl Codes {
     pub async fn save(&self, change: &mut Change) -> Result<()> {
         let mut families: Vec<_> = self.families.iter().collect();
         families.sort_unstable_by_key(|(key, _)| *key);
-        let rows = |state: State| -> Vec<[sea_orm::Value; 6]> {
-            let holders = families.iter().flat_map(|(key, family)| family.iter().map(move |holder| (key, holder)));
-            let row = |(key, holder): (&&FamilyKey, &Holder)| {
-                let Holder { code, workspace_id, link_id, is_custom, .. } = holder.clone();
-                [
-                    key.domain_id.into(),
-                    key.fold.as_str().into(),
-                    code.into(),
-                    workspace_id.into(),
-                    link_id.into(),
-                    is_custom.into(),
-                ]
-            };
-            holders.filter(|(_, holder)| holder.state == state).map(row).collect()
+        let rows = |state: State| -> Vec<_> {
+            let holders = families.iter().flat_map(|(key, family)| family.iter().map(move |holder| (*key, holder)));
+            holders
+                .filter(|(_, holder)| holder.state == state)
+                .map(|(key, holder)| row(key.clone(), holder.clone()))
+                .collect()
         };
-
-        let update = "UPDATE codes SET link_id = batch.link_id, is_custom = batch.is_custom FROM batch
-            WHERE codes.domain_id = batch.domain_id AND codes.fold = batch.fold AND codes.code = batch.code";
+        let update =
+            "UPDATE codes SET link_id = batch.link_id, is_custom = batch.is_custom, forwards_path = batch.forwards_path
+            FROM batch WHERE codes.domain_id = batch.domain_id AND codes.fold = batch.fold AND codes.code = batch.code";
         let (new, changed) = (rows(State::New), rows(State::Changed));
         change.has_new_codes |= Batch::new(COLUMNS, new).insert_into(&change.db, "codes").await? > 0;
         Batch::new(COLUMNS, changed).run(&change.db, update).await?;
@@ -162,45 +195,46 @@ impl Codes {
         }
         Ok(())
     }
-
-    /// False if the family was already asked for.
-    fn reserve(&mut self, key: &FamilyKey) -> bool {
-        !self.families.contains_key(key) && self.families.insert(key.clone(), Vec::new()).is_none()
-    }
-
-    async fn read_reserved(&mut self, db: &Transaction, mut keys: Vec<FamilyKey>) -> Result<()> {
-        keys.sort_unstable();
-        let select =
-            "SELECT codes.domain_id, codes.fold, codes.code, codes.workspace_id, codes.link_id, codes.is_custom
-            FROM batch CROSS JOIN codes WHERE codes.domain_id = batch.domain_id AND codes.fold = batch.fold";
-        let keys: Vec<_> = keys.into_iter().map(|key| [key.domain_id.into(), key.fold.into()]).collect();
-        for (domain_id, fold, code, workspace_id, link_id, is_custom) in
-            Batch::new("domain_id, fold", keys).all(db, select).await?
-        {
-            let holder = Holder { code, workspace_id, link_id, is_custom, state: State::Stored };
-            self.families.entry(FamilyKey { domain_id, fold }).or_default().push(holder);
-        }
-        Ok(())
-    }
 }
 
 /// Writes the codes that were drawn for these links, in the order of the index.
 pub(super) async fn save_drawn(change: &mut Change, links: &[StoredLink]) -> Result<()> {
     let mut drawn: Vec<_> =
-        (0..links.len()).filter(|at| !links[*at].is_custom).map(|at| (FamilyKey::of(&links[at].code), at)).collect();
+        (0..links.len()).filter(|at| !links[*at].is_custom).map(|at| (links[at].key(&links[at].code), at)).collect();
     drawn.sort_unstable();
-    let rows = Batch::new(COLUMNS, drawn.into_iter().map(|(key, at)| drawn_row(key, &links[at])));
-    change.has_new_codes |= rows.insert_into(&change.db, "codes").await? > 0;
+    let rows = drawn.into_iter().map(|(key, at)| {
+        let StoredLink { id, workspace_id, ref code, .. } = links[at];
+        let forwards_path = links[at].behaviour().forward_path;
+        row(
+            key,
+            Holder {
+                code: code.clone(),
+                workspace_id,
+                link_id: Some(id),
+                is_custom: false,
+                forwards_path,
+                state: State::New,
+            },
+        )
+    });
+    change.has_new_codes |= Batch::new(COLUMNS, rows).insert_into(&change.db, "codes").await? > 0;
     Ok(())
 }
 
-fn drawn_row(key: FamilyKey, link: &StoredLink) -> [sea_orm::Value; 6] {
+fn row(key: FamilyKey, Holder { code, workspace_id, link_id, is_custom, forwards_path, .. }: Holder) -> [Value; 7] {
     [
         key.domain_id.into(),
         key.fold.into(),
-        link.code.as_str().into(),
-        link.workspace_id.into(),
-        link.id.into(),
-        false.into(),
+        code.into(),
+        workspace_id.into(),
+        link_id.into(),
+        is_custom.into(),
+        forwards_path.into(),
     ]
+}
+
+/// Every key that starts with this one and a slash. `0` is the character after the slash.
+fn below(key: &FamilyKey) -> std::ops::Range<FamilyKey> {
+    let ending = |last| FamilyKey { domain_id: key.domain_id, fold: format!("{}{last}", key.fold) };
+    ending('/')..ending('0')
 }

@@ -1,14 +1,19 @@
 //! Where a link leads and for how long, once its campaign has had its say.
 
-use hopline_domain::links::Site;
+use hopline_domain::links::{Behaviour, Site};
 use sea_orm::QueryResult;
 
-use crate::{Result, campaigns::Recipe, redirects::Target};
+use crate::{
+    Error, Result,
+    campaigns::Recipe,
+    redirects::{Smart, Target},
+};
 
 /// Columns of `links LEFT JOIN campaigns`.
 pub(crate) const COURSE: &str = "links.id, links.destination, links.expires_at, links.forward_query, links.campaign_id,
     campaigns.is_paused, campaigns.expires_at,
-    CASE WHEN campaigns.repointed_at > links.written_at THEN campaigns.repoint END, links.fields, links.reference";
+    CASE WHEN campaigns.repointed_at > links.written_at THEN campaigns.repoint END, links.fields, links.reference,
+    links.behaviour";
 
 pub(crate) struct Course {
     pub link_id: i64,
@@ -16,6 +21,7 @@ pub(crate) struct Course {
     /// The link's own.
     pub expires_at: Option<i64>,
     pub forward_query: bool,
+    pub behaviour: Option<Box<Behaviour>>,
     pub campaign: Option<CampaignTerms>,
 }
 
@@ -33,12 +39,20 @@ impl Course {
         let Some(link_id) = row.try_get_by_index(at)? else { return Ok(None) };
         let (destination, expires_at, forward_query) =
             (row.try_get_by_index(at + 1)?, row.try_get_by_index(at + 2)?, row.try_get_by_index(at + 3)?);
-        let mut course = Self { link_id, destination, expires_at, forward_query, campaign: None };
+        let behaviour = row
+            .try_get_by_index::<Option<String>>(at + 10)?
+            .map(|json| serde_json::from_str(&json))
+            .transpose()
+            .map_err(Error::internal)?;
+        let mut course = Self { link_id, destination, expires_at, forward_query, behaviour, campaign: None };
         let Some(id) = row.try_get_by_index(at + 4)? else { return Ok(Some(course)) };
         course.campaign = Some(match row.try_get_by_index(at + 5)? {
             Some(is_paused) => CampaignTerms { id, is_paused, expires_at: row.try_get_by_index(at + 6)? },
             // The campaign was deleted, and the sweep has yet to reach this link.
-            None => CampaignTerms { id, is_paused: false, expires_at: Some(0) },
+            None => {
+                course.behaviour = None;
+                CampaignTerms { id, is_paused: false, expires_at: Some(0) }
+            }
         });
         let text = |offset| row.try_get_by_index::<Option<String>>(at + offset);
         if let Some(recipe) = text(7)? {
@@ -52,6 +66,7 @@ impl Course {
     pub fn into_target(self) -> Target {
         Target {
             link_id: self.link_id,
+            smart: self.behaviour.map(|behaviour| Box::new(Smart::from(*behaviour))),
             destination: self.destination.into(),
             expires_at: earlier_expiry(self.expires_at, self.campaign),
             forward_query: self.forward_query,

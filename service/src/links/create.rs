@@ -9,6 +9,7 @@ use hopline_domain::{
 use serde::{Deserialize, Serialize};
 
 use super::{
+    guards,
     idempotency::Receipt,
     orders::{Answer, Order, commit_orders},
 };
@@ -92,6 +93,7 @@ impl Hopline {
             return Ok(Creation { outcome, allowance: None, is_replayed: false });
         }
         let allowance = self.spend(&author.rules, drafts.len(), "links").await?;
+        guards::hash_passwords(&mut drafts).await?;
         if let Some(workspace_id) = self.make_guest_workspace(actor).await? {
             drafts.iter_mut().flatten().for_each(|draft| draft.link.workspace_id = workspace_id);
         }

@@ -62,14 +62,15 @@ impl Hopline {
     pub(super) async fn leave_tombstones(&self, change: &mut Change, links: &[StoredLink]) -> Result<Vec<i64>> {
         self.announce_links(change, Event::LinkDeleted, links).await?;
         let mut codes = Codes::default();
-        codes.read(&change.db, links.iter().flat_map(StoredLink::codes).collect()).await?;
-        links.iter().flat_map(StoredLink::codes).for_each(|code| codes.release(code));
+        codes.read(&change.db, &Vec::from_iter(links)).await?;
+        links.iter().for_each(|link| link.codes().for_each(|code| codes.release(link, code)));
         codes.save(change).await?;
         let ids: Vec<_> = links.iter().map(|link| link.id).collect();
         for (table, column) in [
             ("aliases", "link_id"),
             ("link_tags", "link_id"),
             ("link_history", "link_id"),
+            ("link_uses", "link_id"),
             ("shares", "link_id"),
             ("link_search", "rowid"),
         ] {

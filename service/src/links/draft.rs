@@ -4,18 +4,19 @@ use hopline_domain::{
     Problem, ProblemCode,
     accounts::Permission,
     campaigns,
-    links::{Destination, MAX_REFERENCE_CHARS, MAX_TITLE_CHARS, NewLink, Reach, ShortCode, parse_tags},
+    links::{Behaviour, MAX_REFERENCE_CHARS, MAX_TITLE_CHARS, NewLink, Reach, ShortCode, parse_tags},
     text,
 };
 
 use super::{
-    NO_WORKSPACE,
+    NO_WORKSPACE, guards,
     stored::{LinkSettings, StoredLink},
 };
 use crate::{
     Actor, Hopline,
     accounts::Via,
     clock::{DAY, HOUR, MINUTE},
+    domains::BASE_DOMAIN,
     limits::Rule,
 };
 
@@ -38,6 +39,8 @@ pub(crate) struct Draft {
     pub link: StoredLink,
     pub fingerprint: Option<i64>,
     pub reuse: Reuse,
+    /// Hashed only once the call is admitted.
+    pub password: Option<String>,
 }
 
 /// Which link with the same fingerprint may stand in for a new one.
@@ -91,9 +94,24 @@ impl Hopline {
     }
 
     pub(crate) fn draft(&self, author: &Author, new: NewLink, now: i64) -> Result<Draft, Problem> {
-        self.check_domain(new.domain.as_deref())?;
+        let domain_id = self.domain_id(author.workspace_id, new.domain.as_deref())?;
+        let password = new.password.filter(|password| !password.is_empty());
+        let mut behaviour = Behaviour {
+            rules: new.rules.unwrap_or_default(),
+            split: new.split.unwrap_or_default(),
+            starts_at: new.starts_at,
+            max_clicks: new.max_clicks,
+            password_hash: password.as_deref().map(guards::pending_hash).transpose()?,
+            fallback_url: new.fallback_url,
+            forward_path: new.forward_path == Some(true),
+            redirect_status: new.redirect_status,
+            preview: new.preview,
+            destinations: Vec::new(),
+        };
+        behaviour.check(|url| self.destination(url, author.reach))?;
         let settings = LinkSettings {
-            destination: Destination::parse(&new.long_url, author.reach, &self.site)?.into(),
+            destination: self.destination(&new.long_url, author.reach)?,
+            behaviour: (behaviour != Behaviour::default()).then(|| behaviour.into()),
             title: text::optional_line("title", new.title.as_deref(), MAX_TITLE_CHARS)?,
             reference: text::optional_line("reference", new.reference.as_deref(), MAX_REFERENCE_CHARS)?,
             tags: parse_tags(&new.tags.unwrap_or_default())?,
@@ -105,7 +123,7 @@ impl Hopline {
         let alias = new
             .custom_alias
             .filter(|alias| !alias.is_empty())
-            .map(|alias| ShortCode::parse_alias(&alias))
+            .map(|alias| ShortCode::parse_alias(&alias, domain_id != BASE_DOMAIN))
             .transpose()?;
         let default_expiry = author.default_expiry_days.map(|days| now + days * DAY);
         if settings.expires_at.is_some_and(|expiry| expiry <= now) {
@@ -117,6 +135,8 @@ impl Hopline {
         let link = StoredLink {
             id: 0,
             workspace_id: author.workspace_id,
+            domain_id,
+            uses: 0,
             is_custom: alias.is_some(),
             code: alias.map(String::from).unwrap_or_default(),
             aliases: Vec::new(),
@@ -131,21 +151,14 @@ impl Hopline {
             created_at: now,
             clicks: 0,
         };
+        guards::check_times(&link)?;
         let fingerprint = link.fingerprint();
         Ok(Draft {
             link,
             fingerprint,
+            password,
             reuse: if new.reuse == Some(true) && fingerprint.is_some() { Reuse::Newest } else { Reuse::None },
         })
-    }
-
-    pub(crate) fn check_domain(&self, domain: Option<&str>) -> Result<(), Problem> {
-        match domain.filter(|host| !host.is_empty() && !host.eq_ignore_ascii_case(self.site.authority())) {
-            Some(_) => {
-                Err(Problem::invalid("domain", format!("This workspace's only domain is {}.", self.site.authority())))
-            }
-            None => Ok(()),
-        }
     }
 }
 
@@ -154,6 +167,14 @@ fn check_anonymous(settings: &LinkSettings, latest_expiry: Option<i64>) -> Resul
         return Err(
             ProblemCode::Unauthorized.because("Tags and campaigns belong to a workspace. Sign in, or send an API key.")
         );
+    }
+    // Each could show one thing to whoever checks the link, and another to its visitors.
+    if settings.behaviour.as_ref().is_some_and(|behaviour| {
+        behaviour.other_destinations().next().is_some() || behaviour.preview.is_some() || behaviour.forward_path
+    }) {
+        return Err(ProblemCode::Unauthorized.because(
+            "Rules, splits, fallbacks, previews and path forwarding need an account. Sign in, or send an API key.",
+        ));
     }
     if settings.expires_at > latest_expiry {
         return Err(Problem::invalid("expires_at", "Without an account, a link lasts five years at most."));

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use futures_util::future::OptionFuture;
 use hopline_domain::{
-    Problem,
+    Problem, ProblemCode,
     accounts::Permission,
     campaigns::parse_name,
     links::{
-        BulkAction, Destination, Link, LinkPatch, MAX_ALIASES, MAX_REFERENCE_CHARS, MAX_TITLE_CHARS, Reach, ShortCode,
+        Behaviour, BulkAction, Link, LinkPatch, MAX_ALIASES, MAX_REFERENCE_CHARS, MAX_TITLE_CHARS, Reach, ShortCode,
         parse_tags,
     },
     text,
@@ -17,19 +18,30 @@ use hopline_domain::{
 use super::{
     LinkRef,
     codes::Codes,
-    history, names, search,
+    guards, history, names, search,
     stored::{COLUMNS, StoredLink},
 };
-use crate::{Actor, Hopline, Member, Result, campaigns, db::Batch, feed::Change, redirects::FamilyKey};
+use crate::{
+    Actor, Hopline, Member, Result, accounts::passwords, campaigns, db::Batch, domains::BASE_DOMAIN, feed::Change,
+};
 
 impl Hopline {
-    pub async fn edit_link(&self, actor: &Actor, name: LinkRef<'_>, patch: LinkPatch) -> Result<Link> {
+    pub async fn edit_link(&self, actor: &Actor, name: LinkRef<'_>, mut patch: LinkPatch) -> Result<Link> {
         let member = actor.require(Permission::EditLinks)?;
+        if let Some(given) = &mut patch.password {
+            let password = given.take().filter(|password| !password.is_empty());
+            password.as_deref().map(guards::pending_hash).transpose()?;
+            *given = OptionFuture::from(password.as_deref().map(passwords::hash)).await.transpose()?;
+        }
         let mut change = self.begin_change(0).await?;
         let before = self.stored_link(&change.db, member.workspace_id, name).await?;
         let mut link = before.clone();
         self.patch_settings(&mut link, &patch)?;
-        patch_codes(&mut change, &mut link, patch).await?;
+        self.patch_behaviour(&mut link, &patch)?;
+        if link.behaviour().max_clicks.is_some() && before.behaviour().max_clicks.is_none() {
+            guards::start_limit(&change.db, &mut link).await?;
+        }
+        patch_codes(&mut change, &before, &mut link, patch).await?;
         Ok(self.save_edits(change, member, &[before], vec![link.clone()]).await?.pop().unwrap_or(link).into_link(self))
     }
 
@@ -73,7 +85,7 @@ impl Hopline {
     fn patch_settings(&self, link: &mut StoredLink, patch: &LinkPatch) -> Result<(), Problem> {
         let settings = &mut link.settings;
         if let Some(long_url) = &patch.long_url {
-            settings.destination = Destination::parse(long_url, Reach::Anywhere, &self.site)?.into();
+            settings.destination = self.destination(long_url, Reach::Anywhere)?;
         }
         for (field, given, max_chars, setting) in [
             ("title", &patch.title, MAX_TITLE_CHARS, &mut settings.title),
@@ -95,6 +107,40 @@ impl Hopline {
             link.set_expiry(expires_at.map(|time| time.as_millisecond()), self.clock.now());
         }
         Ok(())
+    }
+
+    /// The patch's password is a hash by now.
+    fn patch_behaviour(&self, link: &mut StoredLink, patch: &LinkPatch) -> Result<(), Problem> {
+        let LinkPatch {
+            rules,
+            split,
+            starts_at,
+            max_clicks,
+            password,
+            fallback_url,
+            forward_path,
+            redirect_status,
+            preview,
+            ..
+        } = patch.clone();
+        let old = link.behaviour().clone();
+        let mut new = Behaviour {
+            rules: rules.map_or(old.rules, Option::unwrap_or_default),
+            split: split.map_or(old.split, Option::unwrap_or_default),
+            starts_at: starts_at.unwrap_or(old.starts_at),
+            max_clicks: max_clicks.unwrap_or(old.max_clicks),
+            password_hash: password.unwrap_or(old.password_hash),
+            fallback_url: fallback_url.unwrap_or(old.fallback_url),
+            forward_path: forward_path.map_or(old.forward_path, Option::unwrap_or_default),
+            redirect_status: redirect_status.unwrap_or(old.redirect_status),
+            preview: preview.unwrap_or(old.preview),
+            destinations: old.destinations,
+        };
+        if new != *link.behaviour() {
+            new.check(|url| self.destination(url, Reach::Anywhere))?;
+            link.set_behaviour(new, self.clock.now());
+        }
+        if starts_at.is_some() { guards::check_times(link) } else { Ok(()) }
     }
 
     /// Returns the links that changed.
@@ -130,18 +176,22 @@ impl Hopline {
         search::reindex(db, &links).await?;
         history::record(db, member, self.clock.now(), ids.into_iter().zip(changes).collect()).await?;
 
-        change.outdated.families.extend(links.iter().flat_map(StoredLink::codes).map(FamilyKey::of));
+        change.outdated.families.extend(links.iter().flat_map(|link| link.codes().map(|code| link.key(code))));
         self.announce_links(&change, Event::LinkUpdated, &links).await?;
         self.commit(change).await?;
         Ok(links)
     }
 }
 
-async fn patch_codes(change: &mut Change, link: &mut StoredLink, patch: LinkPatch) -> Result<()> {
-    let held: Vec<_> = link.codes().map(str::to_owned).collect();
+async fn patch_codes(change: &mut Change, before: &StoredLink, link: &mut StoredLink, patch: LinkPatch) -> Result<()> {
     // A code that the link has already is taken as it is.
-    let parse =
-        |code: String| if held.contains(&code) { Ok(code) } else { ShortCode::parse_alias(&code).map(String::from) };
+    let parse = |code: String| {
+        if before.codes().any(|held| held == code) {
+            Ok(code)
+        } else {
+            ShortCode::parse_alias(&code, before.domain_id != BASE_DOMAIN).map(String::from)
+        }
+    };
     let too_many = || Problem::invalid("aliases", format!("A link can have at most {MAX_ALIASES} further codes."));
     if let Some(aliases) = patch.aliases.map(Option::unwrap_or_default) {
         let aliases = Some(aliases).filter(|aliases| aliases.len() <= MAX_ALIASES).ok_or_else(too_many)?;
@@ -159,12 +209,14 @@ async fn patch_codes(change: &mut Change, link: &mut StoredLink, patch: LinkPatc
     }
 
     let mut codes = Codes::default();
-    codes.read(&change.db, link.codes().chain(held.iter().map(String::as_str)).collect()).await?;
-    for code in link.codes().filter(|code| !held.iter().any(|held| held == code)) {
+    codes.read(&change.db, &[before, link]).await?;
+    for code in link.codes() {
         let field = if code == link.code { "custom_alias" } else { "aliases" };
-        codes.claim(code, link.workspace_id, link.id).map_err(|problem| problem.on(field))?;
+        codes
+            .claim(link, code)
+            .map_err(|problem| if problem.code == ProblemCode::AliasTaken { problem.on(field) } else { problem })?;
     }
-    held.iter().filter(|held| !link.codes().any(|code| code == *held)).for_each(|code| codes.release(code));
-    link.is_custom = codes.is_custom(&link.code);
+    before.codes().filter(|held| !link.codes().any(|code| code == *held)).for_each(|code| codes.release(before, code));
+    link.is_custom = codes.is_custom(link);
     codes.save(change).await
 }

@@ -59,7 +59,7 @@ pub(crate) async fn adopt_guest_links(change: &mut Change, visitor: &Visitor, us
             grace_from = CASE WHEN has_default_expiry THEN NULL ELSE grace_from END
         WHERE workspace_id = $2 RETURNING code";
     let codes: Vec<String> = change.db.all(sql!(claim, user_id, workspace_id)).await?;
-    change.outdated.families.extend(codes.iter().map(|code| FamilyKey::of(code)));
+    change.outdated.families.extend(codes.iter().map(|code| FamilyKey::of(crate::domains::BASE_DOMAIN, code)));
     Ok(Some(workspace_id))
 }
 

@@ -5,6 +5,8 @@ use hopline_domain::{
     links::{FieldChange, Revision},
 };
 
+use serde_json::json;
+
 use super::{LinkRef, stored::StoredLink};
 use crate::{
     Actor, Error, Hopline, Member, Result,
@@ -42,6 +44,9 @@ impl Hopline {
 /// The fields that differ, under their names in the API.
 pub(super) fn changes(before: &StoredLink, after: &StoredLink) -> Vec<FieldChange> {
     let fields = |link: &StoredLink| {
+        let (behaviour, json) = (link.behaviour(), |value: serde_json::Value| {
+            Some(value.to_string()).filter(|text| !matches!(&**text, "null" | "[]" | "false"))
+        });
         let (settings, list) =
             (link.settings.clone(), |names: &[String]| (!names.is_empty()).then(|| names.join(", ")));
         [
@@ -55,10 +60,27 @@ pub(super) fn changes(before: &StoredLink, after: &StoredLink) -> Vec<FieldChang
             ("expires_at", link.expires_at().map(|at| timestamp(at).to_string())),
             ("forward_query", Some(settings.forward_query.to_string())),
             ("archived", Some(settings.is_archived.to_string())),
+            ("rules", json(json!(behaviour.rules))),
+            ("split", json(json!(behaviour.split))),
+            ("starts_at", behaviour.starts_at.map(|time| time.to_string())),
+            ("max_clicks", json(json!(behaviour.max_clicks))),
+            ("password", behaviour.password_hash.clone()),
+            ("fallback_url", behaviour.fallback_url.clone()),
+            ("forward_path", json(json!(behaviour.forward_path))),
+            ("redirect_status", json(json!(behaviour.redirect_status))),
+            ("preview", json(json!(behaviour.preview))),
         ]
     };
     let differing = fields(before).into_iter().zip(fields(after)).filter(|(before, after)| before != after);
-    differing.map(|((field, from), (_, to))| FieldChange { field: field.to_owned(), from, to }).collect()
+    let shown =
+        |field, value: Option<String>| value.map(|value| if field == "password" { "(set)".to_owned() } else { value });
+    differing
+        .map(|((field, from), (_, to))| FieldChange {
+            field: field.to_owned(),
+            from: shown(field, from),
+            to: shown(field, to),
+        })
+        .collect()
 }
 
 pub(super) async fn record(

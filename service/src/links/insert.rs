@@ -15,12 +15,7 @@ use super::{
     names,
     stored::{COLUMNS, StoredLink},
 };
-use crate::{
-    Hopline, Result, campaigns,
-    db::Batch,
-    feed::Change,
-    redirects::{Family, FamilyKey},
-};
+use crate::{Hopline, Result, campaigns, db::Batch, feed::Change, redirects::Family};
 
 const RETRIED_FOR: Duration = Duration::from_secs(2);
 
@@ -61,10 +56,12 @@ impl Insertion {
         let (db, count) = (&change.db, drafts.len());
         let (chosen, mut random): (Vec<_>, Vec<_>) = drafts.into_iter().partition(|draft| draft.link.is_custom);
         let mut codes = Codes::default();
-        codes.read(db, chosen.iter().map(|draft| draft.link.code.as_str()).collect()).await?;
-        let in_campaign: Vec<_> = random.iter().map(|draft| draft.link.settings.campaign.is_some()).collect();
-        for (draft, code) in random.iter_mut().zip(codes.draw(db, &in_campaign).await?) {
-            draft.link.code = code;
+        codes.read(db, &Vec::from_iter(chosen.iter().map(|draft| &draft.link))).await?;
+        let style = |draft: &Draft| (draft.link.domain_id, draft.link.settings.campaign.is_some());
+        random.sort_by_key(|draft| style(draft));
+        for drafts in random.chunk_by_mut(|a, b| style(a) == style(b)) {
+            let drawn = hopline.draw_codes(db, &mut codes, style(drafts[0]), drafts.len()).await?;
+            drafts.iter_mut().zip(drawn).for_each(|(draft, code)| draft.link.code = code);
         }
 
         let limit = |draft: &Draft| match draft.reuse {
@@ -76,10 +73,8 @@ impl Insertion {
             random.iter().filter_map(|draft| Some([draft.fingerprint?.into(), limit(draft)?.into()])).collect();
         let newest = "SELECT batch.print, (SELECT max(id) FROM links WHERE fingerprint = batch.print AND id <= batch.last) FROM batch";
         let newest: Vec<(i64, Option<i64>)> = Batch::new("print, last", wanted).all(db, newest).await?;
-        let holders = chosen
-            .iter()
-            .filter(|draft| draft.reuse != Reuse::None)
-            .filter_map(|draft| codes.link_of(&draft.link.code));
+        let holders =
+            chosen.iter().filter(|draft| draft.reuse != Reuse::None).filter_map(|draft| codes.link_of(&draft.link));
         let candidates: Vec<_> = holders.chain(newest.iter().filter_map(|(_, id)| *id)).collect();
         let mut links = StoredLink::load(db, &hopline.site, &candidates).await?;
         links.reserve(count);
@@ -100,7 +95,7 @@ impl Insertion {
         }
         let link = StoredLink { id: self.change.link_ids.start() + self.fingerprints.len() as i64, ..draft.link };
         if link.is_custom {
-            self.codes.claim(&link.code, link.workspace_id, link.id)?;
+            self.codes.claim(&link, &link.code)?;
         }
         let wanted = draft.fingerprint.and_then(|fingerprint| self.newest_by_fingerprint.get_mut(&fingerprint));
         if let Some(newest) = wanted.filter(|_| !matches!(draft.reuse, Reuse::UpTo(_))) {
@@ -114,7 +109,7 @@ impl Insertion {
     fn reusable(&self, draft: &Draft) -> Option<usize> {
         let id = match draft.link.is_custom {
             _ if draft.reuse == Reuse::None => None,
-            true => self.codes.link_of(&draft.link.code),
+            true => self.codes.link_of(&draft.link),
             false => *self.newest_by_fingerprint.get(&draft.fingerprint?)?,
         }?;
         let new = || self.first_new + (id - self.change.link_ids.start()) as usize;
@@ -141,7 +136,7 @@ impl Insertion {
         let (new, position) = (&self.links[self.first_new..], self.change.position);
         hopline.commit(self.change).await?;
         hopline.metrics.links_made.inc_by(new.len() as u64);
-        let keyed = new.iter().map(|link| (FamilyKey::of(&link.code), link));
+        let keyed = new.iter().map(|link| (link.key(&link.code), link));
         let alone = keyed.filter(|(key, link)| !link.is_custom || self.codes.is_alone(key));
         let shared =
             hopline.warm(alone.map(|(key, link)| (key, Arc::new(Family { position, codes: [link.cached()].into() }))));

@@ -28,6 +28,7 @@ struct Filter {
     search: Option<Search>,
     tag: Option<String>,
     campaign: Option<String>,
+    domain_id: Option<i64>,
 }
 
 /// The table whose index a query walks.
@@ -49,8 +50,14 @@ impl Hopline {
     pub async fn list_links(&self, actor: &Actor, query: &LinkQuery) -> Result<LinkPage> {
         let filter = Filter {
             workspace_id: actor.require(Permission::Read)?.workspace_id,
+            domain_id: query
+                .domain
+                .as_deref()
+                .filter(|name| !name.is_empty())
+                .map(|name| self.domain_id(actor.member()?.workspace_id, Some(name)))
+                .transpose()?,
             is_archived: query.archived == Some(true),
-            search: Search::parse(query.search.as_deref(), &self.site)?,
+            search: Search::parse(query.search.as_deref(), &self.link_hosts(actor.member()?.workspace_id))?,
             tag: text::optional_line("tag", query.tag.as_deref(), MAX_NAME_CHARS)?,
             campaign: text::optional_line("campaign", query.campaign.as_deref(), MAX_NAME_CHARS)?,
         };
@@ -137,6 +144,10 @@ impl Filter {
             true => format!("links.shelf IN ({}, {})", shelf::MAIN, shelf::CAMPAIGN),
             false => format!("links.shelf = {}", shelf::MAIN),
         }];
+        tests.extend(
+            self.domain_id
+                .map(|id| format!("links.domain_id = {id}{}", if id > 0 { " AND links.domain_id > 0" } else { "" })),
+        );
         let mut join = |table, is_walked| tables.insert(if is_walked { 0 } else { tables.len() }, table);
         let mut id_of = |table, name: &String| {
             format!("(SELECT id FROM {table} WHERE workspace_id = {workspace} AND name = {})", query.bind(name))

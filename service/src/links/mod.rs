@@ -5,7 +5,9 @@ mod course;
 mod create;
 mod delete;
 mod draft;
+mod draw;
 mod edit;
+mod guards;
 mod guests;
 mod history;
 mod idempotency;
@@ -27,9 +29,9 @@ pub use guests::new_guest_token;
 pub use qr::{QrFormat, QrImage};
 pub use read::LinkRef;
 pub(crate) use {
-    codes::CAMPAIGN_CODE_LENGTH,
     course::{COURSE, Course},
     draft::{Author, Draft, Reuse},
+    draw::CAMPAIGN_CODE_LENGTH,
     insert::Insertion,
     list::parse_cursor,
     qr::qr_image,
@@ -38,7 +40,5 @@ pub(crate) use {
     tags::named_id,
 };
 
-/// The `domain_id` of the base URL's host.
-pub(crate) const BASE_DOMAIN: i64 = 0;
 /// The `workspace_id` of links that nobody can manage. It is a stranger even to itself.
 const NO_WORKSPACE: i64 = 0;

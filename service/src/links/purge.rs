@@ -53,15 +53,17 @@ impl Hopline {
         }
         // Chosen again under the lock, since an owner may just have extended one.
         let mut change = self.begin_change(0).await?;
-        let links = StoredLink::load(&change.db, &self.site, &change.db.all(choice).await?).await?;
+        let chosen = change.db.all(choice).await?;
+        let mut links = StoredLink::load(&change.db, &self.site, &chosen).await?;
+        links.retain(|link| link.behaviour().fallback_url.is_none());
         let ids = self.leave_tombstones(&mut change, &links).await?;
         let empty = format!(
             "UPDATE links SET shelf = {}, destination = '', title = NULL, reference = NULL, fields = NULL,
-                grace_from = NULL, fingerprint = NULL FROM batch WHERE links.id = batch.id",
+                behaviour = NULL, grace_from = NULL, fingerprint = NULL FROM batch WHERE links.id = batch.id",
             shelf::NONE
         );
         Batch::of_ids(&ids).run(&change.db, &empty).await?;
         self.commit(change).await?;
-        Ok(ids)
+        Ok(chosen)
     }
 }

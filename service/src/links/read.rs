@@ -11,7 +11,7 @@ use crate::{
     redirects::FamilyKey,
 };
 
-/// Names a link by any one of its codes, spelled exactly.
+/// Names a link by any one of its codes, spelled exactly. The code may carry its host, as `//host/code`.
 #[derive(Clone, Copy)]
 pub struct LinkRef<'a> {
     pub code: &'a str,
@@ -59,9 +59,10 @@ impl Hopline {
 
     /// Another workspace's link looks the same as none.
     pub(crate) async fn link_id(&self, db: &impl Sql, workspace_id: i64, name: LinkRef<'_>) -> Result<i64> {
-        self.check_domain(name.domain).map_err(|_| no_such_link())?;
-        let code = code::normalized(name.code.into()).ok_or_else(no_such_link)?;
-        let key = FamilyKey::of(&code);
+        let (host, code) = code::split_name(name.code);
+        let domain_id = self.domain_id(workspace_id, host.or(name.domain)).map_err(|_| no_such_link())?;
+        let code = code::normalized(code.into()).ok_or_else(no_such_link)?;
+        let key = FamilyKey::of(domain_id, &code);
         let select = "SELECT link_id FROM codes
             WHERE domain_id = $1 AND fold = $2 AND code = $3 AND workspace_id = $4 AND link_id IS NOT NULL";
         let id = db.optional(sql!(select, key.domain_id, key.fold, code.as_ref(), workspace_id)).await?;

@@ -3,7 +3,7 @@
 //! Indexing costs more than making a link, so new links are indexed afterwards: when creating has
 //! paused, or when someone searches.
 
-use hopline_domain::{Problem, links::Site, text};
+use hopline_domain::{Problem, text};
 use percent_encoding::percent_decode_str;
 use sea_orm::{ConnectionTrait, DbBackend};
 
@@ -27,11 +27,11 @@ const PROGRESS: &str = "SELECT searchable_through, last_link_id FROM feed_head";
 pub(super) struct Search(Vec<String>);
 
 impl Search {
-    pub fn parse(input: Option<&str>, site: &Site) -> Result<Option<Self>, Problem> {
+    pub fn parse(input: Option<&str>, hosts: &[String]) -> Result<Option<Self>, Problem> {
         let Some(input) = text::optional_line("search", input, MAX_SEARCH_CHARS)? else { return Ok(None) };
         // A pasted short link means its code.
-        let own_prefix = format!("{}/", site.authority());
-        let input = input.split_once(&own_prefix).map_or(&*input, |(_, code)| code);
+        let input =
+            hosts.iter().find_map(|host| input.split_once(&format!("{host}/"))).map_or(&*input, |(_, code)| code);
         let words: Vec<_> = searchable(input).split_whitespace().map(str::to_owned).collect();
         if words.len() > MAX_WORDS {
             return Err(Problem::invalid("search", format!("Search for at most {MAX_WORDS} words.")));

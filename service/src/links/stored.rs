@@ -1,19 +1,24 @@
 //! A link as the database holds it.
 
-use hopline_domain::links::{Link, Site};
+use std::sync::LazyLock;
+
+use hopline_domain::links::{Behaviour, Link, Site};
 use sea_orm::{ConnectionTrait, FromQueryResult, Value};
 use serde::Serialize;
 use siphasher::sip::SipHasher13;
 
-use super::{
-    BASE_DOMAIN,
-    course::{COURSE, CampaignTerms, Course, earlier_expiry},
+use super::course::{COURSE, CampaignTerms, Course, earlier_expiry};
+use crate::{
+    Hopline, Result,
+    clock::timestamp,
+    db::Batch,
+    domains::BASE_DOMAIN,
+    redirects::{Code, FamilyKey},
 };
-use crate::{Hopline, Result, clock::timestamp, db::Batch, redirects::Code};
 
 pub(super) const COLUMNS: &str = "id, workspace_id, domain_id, code, is_custom, destination, title, reference,
-    campaign_id, fields, written_at, forward_query, shelf, expires_at, has_default_expiry, grace_from, fingerprint,
-    created_by, created_at";
+    campaign_id, fields, written_at, forward_query, behaviour, shelf, expires_at, has_default_expiry, grace_from,
+    fingerprint, created_by, created_at";
 
 /// Which list a link is on.
 pub(crate) mod shelf {
@@ -37,12 +42,17 @@ pub(crate) struct LinkSettings {
     pub is_archived: bool,
     /// An expiry that was asked for.
     pub expires_at: Option<i64>,
+    /// `None` for a plain link.
+    pub behaviour: Option<Box<Behaviour>>,
 }
+
+static PLAIN: LazyLock<Behaviour> = LazyLock::new(Behaviour::default);
 
 #[derive(Clone, Debug)]
 pub(crate) struct StoredLink {
     pub id: i64,
     pub workspace_id: i64,
+    pub domain_id: i64,
     pub code: String,
     pub is_custom: bool,
     pub aliases: Vec<String>,
@@ -62,12 +72,29 @@ pub(crate) struct StoredLink {
     pub created_by: Option<i64>,
     pub created_at: i64,
     pub clicks: i64,
+    /// Of its click limit.
+    pub uses: i64,
 }
 
 impl StoredLink {
     /// The code that is shown, then the others.
     pub fn codes(&self) -> impl Iterator<Item = &str> {
         std::iter::once(&self.code).filter(|_| !self.is_purged).chain(&self.aliases).map(String::as_str)
+    }
+
+    pub fn key(&self, code: &str) -> FamilyKey {
+        FamilyKey::of(self.domain_id, code)
+    }
+
+    pub fn behaviour(&self) -> &Behaviour {
+        self.settings.behaviour.as_deref().unwrap_or(&PLAIN)
+    }
+
+    pub fn set_behaviour(&mut self, behaviour: Behaviour, now: i64) {
+        if self.behaviour().fallback_url.is_some() && behaviour.fallback_url.is_none() {
+            self.lapse_noticed_at = Some(now);
+        }
+        self.settings.behaviour = (behaviour != *PLAIN).then(|| behaviour.into());
     }
 
     pub fn expires_at(&self) -> Option<i64> {
@@ -81,19 +108,24 @@ impl StoredLink {
     }
 
     fn grace_from(&self) -> Option<i64> {
-        self.expires_at().map(|expiry| expiry.max(self.lapse_noticed_at.unwrap_or(expiry)))
+        let expiry = self.expires_at().filter(|_| self.behaviour().fallback_url.is_none())?;
+        Some(expiry.max(self.lapse_noticed_at.unwrap_or(expiry)))
     }
 
     /// What `reuse` finds a link by. `None` for one that is never handed out twice.
     pub fn fingerprint(&self) -> Option<i64> {
-        let is_reusable = self.created_by.is_some() && self.settings.campaign.is_none() && !self.settings.is_archived;
-        let identity = is_reusable.then(|| postcard::to_stdvec(&(self.workspace_id, &self.settings)).ok())??;
+        let is_reusable = self.created_by.is_some()
+            && self.settings.campaign.is_none()
+            && !self.settings.is_archived
+            && !self.behaviour().is_guarded();
+        let identity =
+            is_reusable.then(|| postcard::to_stdvec(&(self.workspace_id, self.domain_id, &self.settings)).ok())??;
         Some(SipHasher13::new().hash(&identity) as i64)
     }
 
     /// Whether a request for `wanted` may be answered with this link.
     pub fn can_stand_in_for(&self, wanted: &Self) -> bool {
-        (self.workspace_id, &self.settings) == (wanted.workspace_id, &wanted.settings)
+        (self.workspace_id, self.domain_id, &self.settings) == (wanted.workspace_id, wanted.domain_id, &wanted.settings)
             && self.created_by.is_some()
             && self.default_expiry.is_some() == wanted.default_expiry.is_some()
             && self.expires_at().is_none_or(|expiry| expiry > wanted.created_at)
@@ -105,6 +137,7 @@ impl StoredLink {
             destination: self.settings.destination.clone(),
             expires_at: self.expires_at(),
             forward_query: self.settings.forward_query,
+            behaviour: self.settings.behaviour.clone(),
             campaign: self.terms,
         };
         let target = course.into_target();
@@ -112,15 +145,33 @@ impl StoredLink {
     }
 
     pub fn into_link(self, hopline: &Hopline) -> Link {
-        let site = &hopline.site;
+        let (short_url, domain) =
+            hopline.with_site(self.domain_id, |site| (site.short_url(&self.code), site.authority().to_owned()));
+        let Behaviour {
+            rules,
+            split,
+            starts_at,
+            max_clicks,
+            password_hash,
+            fallback_url,
+            forward_path,
+            redirect_status,
+            preview,
+            ..
+        } = self.behaviour().clone();
         Link {
+            clicks_left: max_clicks.map(|limit| limit.saturating_sub(self.uses.try_into().unwrap_or(u32::MAX))),
+            has_password: password_hash.is_some(),
+            is_on_custom_domain: self.domain_id != BASE_DOMAIN,
+            preview: preview.map(Box::new),
             paused: self.terms.is_some_and(|terms| terms.is_paused),
             purge_at: earlier_expiry(self.grace_from(), self.terms)
+                .filter(|_| fallback_url.is_none())
                 .map(|start| timestamp(start + hopline.purge_grace())),
             id: self.id,
-            short_url: site.short_url(&self.code),
+
             custom_alias: self.is_custom.then(|| self.code.clone()),
-            domain: site.authority().to_owned(),
+
             created_at: timestamp(self.created_at),
             expires_at: earlier_expiry(self.expires_at(), self.terms).map(timestamp),
             short_code: self.code,
@@ -133,6 +184,15 @@ impl StoredLink {
             forward_query: self.settings.forward_query,
             archived: self.settings.is_archived,
             click_count: self.clicks,
+            short_url,
+            domain,
+            rules,
+            split,
+            starts_at,
+            max_clicks,
+            fallback_url,
+            forward_path,
+            redirect_status,
         }
     }
 
@@ -149,12 +209,12 @@ impl StoredLink {
     }
 
     /// The values of [`COLUMNS`].
-    pub fn row(&self, position: i64, fingerprint: Option<i64>) -> [Value; 19] {
+    pub fn row(&self, position: i64, fingerprint: Option<i64>) -> [Value; 20] {
         let settings = &self.settings;
         [
             self.id.into(),
             self.workspace_id.into(),
-            BASE_DOMAIN.into(),
+            self.domain_id.into(),
             self.code.as_str().into(),
             self.is_custom.into(),
             settings.destination.as_str().into(),
@@ -164,6 +224,7 @@ impl StoredLink {
             self.fields.clone().into(),
             position.into(),
             settings.forward_query.into(),
+            settings.behaviour.as_ref().and_then(|behaviour| serde_json::to_string(behaviour).ok()).into(),
             self.shelf().into(),
             self.expires_at().into(),
             self.default_expiry.is_some().into(),
@@ -178,11 +239,12 @@ impl StoredLink {
     pub async fn load(db: &impl ConnectionTrait, site: &Site, ids: &[i64]) -> Result<Vec<Self>> {
         // No name holds a line break, so one separates them.
         let select = format!(
-            "SELECT {COURSE}, links.workspace_id, code, is_custom, title, shelf, has_default_expiry,
+            "SELECT {COURSE}, links.workspace_id, links.domain_id, code, is_custom, title, shelf, has_default_expiry,
                 links.grace_from, created_by, created_at, campaigns.name AS campaign,
                 (SELECT string_agg(tags.name, '\n') FROM link_tags JOIN tags ON tags.id = link_tags.tag_id
                     WHERE link_tags.link_id = links.id) AS tags,
                 (SELECT string_agg(aliases.code, '\n') FROM aliases WHERE aliases.link_id = links.id) AS aliases,
+                (SELECT used FROM link_uses WHERE link_uses.link_id = links.id) AS uses,
                 (SELECT clicks FROM link_totals WHERE link_totals.link_id = links.id) AS clicks
             FROM batch CROSS JOIN links LEFT JOIN campaigns ON campaigns.id = links.campaign_id
             WHERE links.id = batch.id"
@@ -200,6 +262,8 @@ impl StoredLink {
 #[derive(FromQueryResult)]
 struct Row {
     workspace_id: i64,
+    domain_id: i64,
+    uses: Option<i64>,
     code: String,
     is_custom: bool,
     title: Option<String>,
@@ -226,6 +290,8 @@ impl StoredLink {
         Self {
             id: course.link_id,
             workspace_id: row.workspace_id,
+            domain_id: row.domain_id,
+            uses: row.uses.unwrap_or(0),
             code: row.code,
             is_custom: row.is_custom,
             aliases: sorted_lines(row.aliases),
@@ -236,6 +302,7 @@ impl StoredLink {
                 tags: sorted_lines(row.tags),
                 campaign: row.campaign,
                 forward_query: course.forward_query,
+                behaviour: course.behaviour,
                 is_archived: row.shelf == shelf::ARCHIVE,
                 expires_at: course.expires_at.filter(|_| !row.has_default_expiry),
             },

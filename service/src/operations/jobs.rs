@@ -30,6 +30,8 @@ pub enum Job {
     DeleteSheets,
     /// Trim webhooks' delivery logs
     TrimDeliveries,
+    /// Renew certificates
+    RenewCertificates,
     /// Trim the change feed
     TrimFeed,
 }
@@ -61,6 +63,8 @@ impl Job {
             Self::ResumeSheets => hopline.resume_sheets().await,
             Self::DeleteSheets => hopline.forget_campaign_leftovers().await,
             Self::TrimDeliveries => hopline.trim_deliveries().await,
+            Self::RenewCertificates if hopline.settings.https_listen.is_none() => Ok(0),
+            Self::RenewCertificates => hopline.renew_certificates().await,
             Self::TrimFeed => hopline.prune_feed().await,
         }
     }

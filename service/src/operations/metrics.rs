@@ -51,10 +51,10 @@ impl Default for Metrics {
 impl Metrics {
     pub fn count_visit(&self, followed: &Result<Followed>) {
         let outcome = match followed {
-            Ok(Followed::Redirect(_)) => 0,
-            Ok(Followed::Unknown) => 1,
-            Ok(Followed::Expired | Followed::Deleted) => 2,
-            Ok(Followed::Paused) => 4,
+            Ok(Followed::Redirect { .. }) => 0,
+            Ok(Followed::Unknown | Followed::NotStarted) => 1,
+            Ok(Followed::Expired | Followed::Spent | Followed::Deleted) => 2,
+            Ok(_) => 4,
             Err(_) => 3,
         };
         self.visits[outcome].inc();

@@ -142,7 +142,7 @@ mod tests {
 
     #[test]
     fn a_slow_read_cannot_refill_the_cache_after_an_edit() {
-        let (directory, key) = (Directory::new(1 << 20), FamilyKey::of("sale"));
+        let (directory, key) = (Directory::new(1 << 20), FamilyKey::of(0, "sale"));
         assert!(directory.admit(&key, &read_at(4)));
         directory.apply(5, false, &Outdated { families: vec![key.clone()], ..Outdated::default() });
         assert!(!directory.admit(&key, &read_at(4)));
@@ -152,7 +152,7 @@ mod tests {
 
     #[test]
     fn a_miss_is_forgotten_when_any_code_is_made() {
-        let (directory, key) = (Directory::new(1 << 20), FamilyKey::of("sale"));
+        let (directory, key) = (Directory::new(1 << 20), FamilyKey::of(0, "sale"));
         directory.note_unknown(&key, 4, 0);
         assert!(matches!(directory.get(&key, 0), Some(None)));
         assert!(directory.get(&key, UNKNOWN_FOR).is_none());

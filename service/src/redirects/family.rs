@@ -3,7 +3,7 @@
 use hopline_domain::links::code::{self, Candidate};
 use serde::{Deserialize, Serialize};
 
-use crate::links::BASE_DOMAIN;
+use super::Smart;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct FamilyKey {
@@ -12,8 +12,8 @@ pub(crate) struct FamilyKey {
 }
 
 impl FamilyKey {
-    pub fn of(code: &str) -> Self {
-        Self { domain_id: BASE_DOMAIN, fold: code::fold(code) }
+    pub fn of(domain_id: i64, code: &str) -> Self {
+        Self { domain_id, fold: code::fold(code) }
     }
 }
 
@@ -45,6 +45,7 @@ pub(crate) struct Target {
     pub expires_at: Option<i64>,
     pub forward_query: bool,
     pub is_paused: bool,
+    pub smart: Option<Box<Smart>>,
     pub campaign_id: Option<i64>,
 }
 
@@ -54,7 +55,13 @@ impl Family {
     }
 
     pub fn bytes(&self) -> usize {
-        let of_code = |code: &Code| code.text.len() + code.target.as_ref().map_or(0, |target| target.destination.len());
+        let of_code = |code: &Code| {
+            code.text.len()
+                + code
+                    .target
+                    .as_ref()
+                    .map_or(0, |target| target.destination.len() + target.smart.as_ref().map_or(0, |smart| smart.bytes))
+        };
         size_of::<Self>() + self.codes.iter().map(|code| size_of::<Code>() + of_code(code)).sum::<usize>()
     }
 }

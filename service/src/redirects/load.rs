@@ -21,7 +21,7 @@ use crate::{
 
 pub(crate) const SHARED_ENTRY_LIFETIME: i64 = DAY;
 /// Part of each Redis key. Raise it when [`Family`] changes shape.
-const SHARED_FORMAT: u32 = 2;
+const SHARED_FORMAT: u32 = 3;
 
 type Families = HashMap<FamilyKey, Arc<Family>>;
 impl Hopline {

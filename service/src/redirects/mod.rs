@@ -2,71 +2,154 @@
 
 mod directory;
 mod family;
+mod gates;
 mod load;
+mod smart;
+mod tester;
 
 use std::{net::IpAddr, sync::Arc};
 
 use bytes::Bytes;
 pub(crate) use directory::Directory;
 pub(crate) use family::{Code, Family, FamilyKey, Group, Target};
-use hopline_domain::links::{code, forwarding};
+pub(crate) use gates::UseQueue;
+use hopline_domain::links::{Preview, code, forwarding};
 pub(crate) use load::SHARED_ENTRY_LIFETIME;
+pub(crate) use smart::Smart;
 
-use crate::{Hopline, Result};
+use crate::{
+    Hopline, Result,
+    domains::{BASE_DOMAIN, Host},
+};
 
 /// A request for a short link.
 pub struct Visit<'a> {
+    /// `None` for the base URL's host.
+    pub host: Option<&'a Host>,
     /// As sent, without the leading slash.
     pub path: &'a str,
     pub query: &'a str,
     pub address: IpAddr,
     pub user_agent: &'a str,
     pub referrer: &'a str,
+    pub accept_language: &'a str,
     /// False for HEAD and prefetch requests, which nobody has clicked yet.
     pub is_click: bool,
+    /// Set for a POST, such as the password or Continue form, to the password in it.
+    pub submitted: Option<&'a str>,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq)]
 pub enum Followed {
-    Redirect(Bytes),
+    Redirect {
+        location: Bytes,
+        status: u16,
+    },
+    /// A page that stands before the destination, or in its place.
+    Page(Box<Page>),
     Unknown,
+    NotStarted,
     Expired,
+    Spent,
     Deleted,
     Paused,
+    /// A form was sent to a link that asks for none.
+    TakesNoForm,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Page {
+    pub kind: PageKind,
+    pub preview: Option<Preview>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum PageKind {
+    /// With the refusal of the last try.
+    Password(Option<hopline_domain::Problem>),
+    /// For a previewer, which must neither spend a use nor learn the destination.
+    Continue,
+    /// For a previewer of a link that has a preview of its own, with the destination.
+    Social(String),
+    /// What `code+` shows. A guarded link has no destination here.
+    About { short_url: String, destination: Option<String>, varies: bool },
 }
 
 impl Hopline {
     /// Says where a visit leads. Its click is in the journal when this returns.
     pub async fn follow(self: &Arc<Self>, visit: &Visit<'_>) -> Result<Followed> {
-        let followed = self.lead(visit).await;
+        let followed = self.find_and_lead(visit).await;
         self.metrics.count_visit(&followed);
         followed
     }
 
-    async fn lead(self: &Arc<Self>, visit: &Visit<'_>) -> Result<Followed> {
-        let Some(asked) = code::from_path(visit.path) else { return Ok(Followed::Unknown) };
+    async fn find_and_lead(self: &Arc<Self>, visit: &Visit<'_>) -> Result<Followed> {
         let now = self.clock.now();
-        let key = FamilyKey::of(&asked);
-        let family = match self.directory.get(&key, now) {
-            Some(family) => family,
+        if let Some(asked) = code::from_path(visit.path)
+            && let Some(family) = self.family(visit, &asked, now).await?
+        {
+            match code::resolve(&asked, &family.codes).map(|found| &found.target) {
+                Some(Some(target)) => return self.lead(visit, target, "", now).await,
+                Some(None) => return Ok(Followed::Deleted),
+                None => {
+                    if let Some(found) = asked.strip_suffix('+').and_then(|code| code::resolve(code, &family.codes)) {
+                        return Ok(self.describe(visit, found, now));
+                    }
+                }
+            }
+        }
+        for (parent, rest) in code::parents(visit.path) {
+            if let Some(asked) = code::from_path(parent)
+                && let Some(family) = self.family(visit, &asked, now).await?
+                && let Some(target) = code::resolve(&asked, &family.codes)
+                    .or_else(|| code::resolve(&format!("{asked}/"), &family.codes))
+                    .and_then(|found| found.target.as_ref())
+                && target.smart.as_ref().is_some_and(|smart| smart.behaviour.forward_path)
+            {
+                return Box::pin(self.lead(visit, target, rest, now)).await;
+            }
+        }
+        Ok(Followed::Unknown)
+    }
+
+    async fn family(self: &Arc<Self>, visit: &Visit<'_>, code: &str, now: i64) -> Result<Option<Arc<Family>>> {
+        let key = FamilyKey::of(visit.host.map_or(BASE_DOMAIN, |host| host.id), code);
+        match self.directory.get(&key, now) {
+            Some(family) => Ok(family),
             // Boxed, so that every hit does not carry the room that a miss needs.
-            None => Box::pin(self.load_family(key)).await?,
-        };
-        let Some(found) = family.as_ref().and_then(|family| code::resolve(&asked, &family.codes)) else {
-            return Ok(Followed::Unknown);
-        };
-        let Some(target) = &found.target else { return Ok(Followed::Deleted) };
-        if target.expires_at.is_some_and(|expiry| expiry <= now) {
-            return Ok(Followed::Expired);
+            None => Box::pin(self.load_family(key)).await,
         }
-        if target.is_paused {
-            return Ok(Followed::Paused);
+    }
+
+    /// `rest` is the path beyond the code.
+    async fn lead(self: &Arc<Self>, visit: &Visit<'_>, target: &Target, rest: &str, now: i64) -> Result<Followed> {
+        let mut way = match self.way(visit, target, now) {
+            Ok(way) => way,
+            Err(stop) => return Ok(stop),
+        };
+        let location = |destination: &str| {
+            let extended = if rest.is_empty() { None } else { Some(forwarding::forward_path(destination, rest)?) };
+            let forwarded = target
+                .forward_query
+                .then(|| forwarding::forward_query(extended.as_deref().unwrap_or(destination), visit.query));
+            Some(forwarded.flatten().or(extended).unwrap_or_else(|| destination.to_owned()))
+        };
+        let Some(mut to) = location(way.destination) else { return Ok(Followed::Unknown) };
+        if let Some(smart) = way.gated {
+            match Box::pin(self.pass_gates(visit, target.link_id, smart, &to)).await? {
+                None => {}
+                Some(Followed::Spent) if let Some(fallback) = smart.fallback() => {
+                    (to, way) =
+                        (location(fallback.destination).unwrap_or_else(|| fallback.destination.to_owned()), fallback)
+                }
+                Some(stop) => return Ok(stop),
+            }
         }
-        let forwarded = target.forward_query.then(|| forwarding::forward_query(&target.destination, visit.query));
-        let location = forwarded.flatten().unwrap_or_else(|| target.destination.to_string());
         if let Some(recorder) = self.recorder.get().filter(|_| visit.is_click) {
-            recorder.record(visit, target.link_id, now).await;
+            recorder.record(visit, target.link_id, way.number, now).await;
         }
-        Ok(Followed::Redirect(location.into()))
+        // A 307 would post the password on to the destination.
+        let is_form = visit.submitted.is_some() && !target.smart.as_ref().is_some_and(|smart| smart.passes_on(visit));
+        Ok(Followed::Redirect { location: to.into(), status: if is_form { 303 } else { way.status } })
     }
 }

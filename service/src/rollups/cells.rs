@@ -36,8 +36,20 @@ impl Cell {
     pub const QR: i64 = 2;
     pub const UNIQUE: i64 = 4;
 
+    /// The rest of the flags hold the number of the destination that was chosen.
+    pub const DESTINATION_SHIFT: u32 = 3;
+
+    pub fn destination(&self) -> i64 {
+        self.flags >> Self::DESTINATION_SHIFT
+    }
+
     pub fn is_bot(&self) -> bool {
         self.flags & Self::BOT != 0
+    }
+
+    /// Its keys, and then its destination unless that is the link's own.
+    pub fn counted_keys(&self) -> impl Iterator<Item = i64> {
+        self.keys.into_iter().chain(Some(self.destination()).filter(|number| *number > 0))
     }
 
     fn columns(&self) -> [i64; COLUMNS] {

@@ -50,8 +50,8 @@ pub(crate) struct Summary {
 /// Keys with their clicks.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Ranking {
-    /// By dimension.
-    pub keys: [Vec<(i64, i64)>; 3],
+    /// By dimension, and last by destination.
+    pub keys: [Vec<(i64, i64)>; 4],
     /// Only the most clicked, since a day may see a million.
     pub links: Vec<(i64, i64)>,
     /// No link that is left out has more clicks than this.
@@ -82,10 +82,12 @@ impl Summary {
 
 impl Ranking {
     fn of(cells: &[Cell], of_bots: bool) -> Self {
-        let mut keys: [HashMap<i64, i64>; 3] = Default::default();
+        let mut keys: [HashMap<i64, i64>; 4] = Default::default();
         let mut links: Vec<(i64, i64)> = Vec::new();
         for cell in cells.iter().filter(|cell| cell.is_bot() == of_bots) {
-            keys.iter_mut().zip(cell.keys).for_each(|(clicks, key)| *clicks.entry(key).or_default() += cell.clicks);
+            keys.iter_mut()
+                .zip(cell.counted_keys())
+                .for_each(|(clicks, key)| *clicks.entry(key).or_default() += cell.clicks);
             match links.last_mut() {
                 Some((link_id, clicks)) if *link_id == cell.link_id => *clicks += cell.clicks,
                 _ => links.push((cell.link_id, cell.clicks)),

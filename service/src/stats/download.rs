@@ -9,7 +9,7 @@ use crate::{Actor, Download, Hopline, Result, tables::CsvWriter};
 
 const CLICKS_A_READ: usize = 20_000;
 const CLICK_COLUMNS: &str =
-    "at,short_code,reference,country,referrer,device,browser,os,user_agent,is_bot,is_qr,is_unique";
+    "at,short_code,reference,country,referrer,device,browser,os,user_agent,is_bot,is_qr,is_unique,domain";
 
 impl Hopline {
     /// Newest first. The first rows are read before this returns, so a bad query fails here.
@@ -53,6 +53,7 @@ impl Hopline {
             ("device", stats.devices),
             ("browser", stats.browsers),
             ("os", stats.systems),
+            ("destination", stats.destinations),
         ] {
             rows.extend(ranked.iter().map(|ranked| row(figure, &ranked.value, ranked.clicks)));
         }
@@ -64,10 +65,24 @@ impl Hopline {
     }
 }
 
-fn click_row(click: SingleClick) -> [String; 12] {
+fn click_row(click: SingleClick) -> [String; 13] {
     let [reference, country, referrer] =
         [click.reference, click.country, click.referrer].map(Option::unwrap_or_default);
     let [is_bot, is_qr, is_unique] = [click.is_bot, click.is_qr, click.is_unique].map(|flag| flag.to_string());
     let SingleClick { at, short_code: code, device, browser, os, user_agent, .. } = click;
-    [at.to_string(), code, reference, country, referrer, device, browser, os, user_agent, is_bot, is_qr, is_unique]
+    [
+        at.to_string(),
+        code,
+        reference,
+        country,
+        referrer,
+        device,
+        browser,
+        os,
+        user_agent,
+        is_bot,
+        is_qr,
+        is_unique,
+        click.domain.unwrap_or_default(),
+    ]
 }

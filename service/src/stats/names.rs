@@ -6,7 +6,7 @@ use hopline_domain::stats::{self, Ranked};
 use crate::{
     Result,
     db::{Batch, Transaction},
-    links::shelf,
+    links::{StoredLink, shelf},
     rollups::{NOT_KEPT, country_code},
 };
 
@@ -40,6 +40,21 @@ pub(super) async fn platforms(db: &Transaction, clicks: &Clicks) -> Result<[Vec<
     Ok([0, 1, 2].map(|part| ranked(clicks.iter().map(|(key, clicks)| (name(*key, part), *clicks)))))
 }
 
+/// Empty for a link that has only ever had its own. Those it has now are listed even without clicks.
+pub(super) fn destinations(link: &StoredLink, elsewhere: &Clicks, total: i64) -> Vec<Ranked> {
+    let (behaviour, own) =
+        (link.behaviour(), (link.settings.destination.clone(), total - elsewhere.values().sum::<i64>()));
+    if behaviour.destinations.is_empty() {
+        return Vec::new();
+    }
+    let named = |(number, clicks): (&i64, &i64)| {
+        (behaviour.destinations.get(*number as usize - 1).map_or(stats::REST, String::as_str).to_owned(), *clicks)
+    };
+    ranked(
+        elsewhere.iter().map(named).chain([own]).chain(behaviour.other_destinations().map(|url| (url.to_owned(), 0))),
+    )
+}
+
 /// Keeps the order. A link that was just deleted joins the rest.
 pub(super) async fn links(
     db: &Transaction,
@@ -52,7 +67,7 @@ pub(super) async fn links(
     Ok(Ranked::summing_to(total, named.collect()))
 }
 
-/// Each link's code and reference, as far as the reader may see them.
+/// Each link's name and reference, as far as the reader may see them.
 pub(super) async fn codes(
     db: &Transaction,
     mut ids: Vec<i64>,
@@ -61,7 +76,8 @@ pub(super) async fn codes(
     ids.sort_unstable();
     ids.dedup();
     let select = format!(
-        "SELECT batch.id, CASE shelf WHEN {} THEN code || '{}' ELSE code END, reference, campaign_id
+        "SELECT batch.id, coalesce('//' || (SELECT host FROM domains WHERE id = domain_id) || '/', '')
+            || CASE shelf WHEN {} THEN code || '{}' ELSE code END, reference, campaign_id
         FROM batch CROSS JOIN links WHERE links.id = batch.id",
         shelf::NONE,
         stats::PURGED

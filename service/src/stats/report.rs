@@ -21,6 +21,7 @@ use crate::{
     Error, Hopline, Result, campaigns,
     clock::{DAY, HOUR, MINUTE, timestamp},
     db::{Sql, Transaction, sql},
+    links::StoredLink,
     rollups::SLOT,
 };
 
@@ -119,7 +120,14 @@ impl Hopline {
             range.start.min(times.start.max(*at + step - 1))..range.end.max(*at + 1)
         });
         check_buckets(interval, covered.end - covered.start)?;
-        let [countries, referrer_keys, platforms] = &tally.keys;
+        let [countries, referrer_keys, platforms, elsewhere] = &tally.keys;
+        let destinations = match (reader, selection.link_ids.as_deref()) {
+            (Reader::Actor(_), Some(id @ [_])) if query.link.is_some() => StoredLink::load(db, &self.site, id)
+                .await?
+                .pop()
+                .map(|link| names::destinations(&link, elsewhere, tally.chosen(tally.sum()))),
+            _ => None,
+        };
         let [devices, browsers, systems] = names::platforms(db, platforms).await?;
         let (links, links_clicked) = match selection.campaign_id.filter(|_| purpose == Purpose::Api) {
             Some(id) => Some(campaign_links(db, id, selection).await?),
@@ -143,6 +151,7 @@ impl Hopline {
             devices,
             browsers,
             systems,
+            destinations: destinations.unwrap_or_default(),
             links,
             links_clicked,
         })

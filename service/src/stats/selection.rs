@@ -17,6 +17,7 @@ use crate::{
     clicks::stored_host,
     clock::{DAY, utc_day},
     db::{Sql, Transaction, sql},
+    domains::BASE_DOMAIN,
     links::{LinkRef, named_id},
     rollups::{Dimension, Packed, Piece, Rollup, campaign_scope, country_key},
 };
@@ -59,7 +60,7 @@ pub(super) struct Selection {
 impl Hopline {
     pub(super) async fn select(&self, db: &Transaction, reader: &Reader, query: &StatsQuery) -> Result<Selection> {
         let mut selection = Selection::all(reader.workspace_id()?);
-        self.check_domain(query.domain.as_deref())?;
+
         self.select_links(db, reader, query, &mut selection).await?;
         selection.bots = query.bots.unwrap_or_default();
         selection.times = bound(query.from, 0)..bound(query.to, END_OF_TIME);
@@ -119,6 +120,21 @@ impl Hopline {
         let mut sets = Vec::from_iter([asked_link, asked.link_id].into_iter().flatten().map(|id| vec![id]));
         if let Some(tag_id) = asked.tag_id {
             sets.push(db.all(sql!("SELECT link_id FROM link_tags WHERE tag_id = $1 ORDER BY link_id", tag_id)).await?);
+        }
+        if let Some(name) =
+            query.domain.as_deref().filter(|_| asked_link.is_none() && matches!(reader, Reader::Actor(_)))
+        {
+            let on_domain = match self.domain_id(workspace_id, Some(name))? {
+                BASE_DOMAIN if self.link_hosts(workspace_id).len() == 1 => None,
+                BASE_DOMAIN => Some(sql!(
+                    "SELECT id FROM links WHERE workspace_id = $1 AND domain_id = 0 ORDER BY id",
+                    workspace_id
+                )),
+                id => Some(sql!("SELECT id FROM links WHERE domain_id = $1 AND domain_id > 0 ORDER BY id", id)),
+            };
+            if let Some(select) = on_domain {
+                sets.push(db.all(select).await?);
+            }
         }
         if let Some(id) = asked.campaign_id {
             selection.campaign_id = Some(id);

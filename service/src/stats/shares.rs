@@ -79,7 +79,8 @@ impl Hopline {
         let (hidden, host) = (test.bind(HIDDEN_LINK), test.bind(format!("{}/", self.site.authority())));
         test.text = format!(
             "SELECT shares.id, token, shares.created_at, shares.workspace_id, link_id, tag_id, shares.campaign_id, coalesce(
-                CASE WHEN links.campaign_id IS NULL AND links.reference IS NULL THEN {host} || links.code ELSE {hidden} END,
+                CASE WHEN links.campaign_id IS NULL AND links.reference IS NULL 
+                THEN coalesce((SELECT host || '/' FROM domains WHERE id = links.domain_id), {host}) || links.code ELSE {hidden} END,
                 'Tag: ' || tags.name, 'Campaign: ' || campaigns.name, workspaces.name)
             FROM shares JOIN workspaces ON workspaces.id = shares.workspace_id LEFT JOIN links ON links.id = link_id
             LEFT JOIN tags ON tags.id = tag_id LEFT JOIN campaigns ON campaigns.id = shares.campaign_id

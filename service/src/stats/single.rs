@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use hopline_domain::{
-    links::page_size,
+    links::{code::split_name, page_size},
     stats::{Bots, ClickPage, SingleClick, StatsQuery},
 };
 
@@ -92,13 +92,15 @@ pub(crate) async fn describe(db: &Transaction, cells: Vec<Cell>, is_public: bool
     let mut rows: HashMap<_, _> = rows.into_iter().map(|row| (row.0, row)).collect();
     let links = names::codes(db, cells.iter().map(|cell| cell.link_id).collect(), is_public).await?;
     let click = |cell: Cell| {
-        let ((_, referrer, device, browser, os, user_agent), (short_code, reference)) =
+        let ((_, referrer, device, browser, os, user_agent), (name, reference)) =
             (rows.remove(&cell.click_id)?, links.get(&cell.link_id)?.clone());
         let [is_bot, is_qr, is_unique] = [Cell::BOT, Cell::QR, Cell::UNIQUE].map(|flag| cell.flags & flag != 0);
         let (at, country) = (timestamp(cell.at), country_code(cell.keys[0]));
+        let (domain, code) = split_name(&name);
         Some(SingleClick {
             at,
-            short_code,
+            short_code: code.to_owned(),
+            domain: domain.map(str::to_owned),
             reference,
             country,
             referrer,

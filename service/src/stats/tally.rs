@@ -35,8 +35,8 @@ pub(super) struct Tally {
     bots: Bots,
     /// For each UTC day, its counts at every step.
     days: HashMap<i64, Vec<Counts>>,
-    /// By dimension, clicks by key.
-    pub keys: [HashMap<i64, i64>; 3],
+    /// By dimension and last by destination, clicks by key.
+    pub keys: [HashMap<i64, i64>; 4],
     pub links: HashMap<i64, LinkCount>,
     /// The most clicks that a link could have in summaries without being listed in any.
     pub link_bound: i64,
@@ -168,7 +168,7 @@ impl Tally {
                 link.clicks += cell.clicks;
                 self.keys
                     .iter_mut()
-                    .zip(cell.keys)
+                    .zip(cell.counted_keys())
                     .for_each(|(clicks, key)| *clicks.entry(key).or_default() += cell.clicks);
             }
         }

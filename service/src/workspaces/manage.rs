@@ -93,18 +93,15 @@ impl Hopline {
     pub async fn delete_workspace(self: &Arc<Self>, actor: &Actor, confirmation: &str) -> Result<()> {
         actor.user()?;
         let member = actor.require(Permission::ManageWorkspace)?;
-        if confirmation.trim() != member.workspace_name {
-            return Err(
-                Problem::invalid("confirmation", format!("Type “{}” to confirm.", member.workspace_name)).into()
-            );
-        }
-        let change = self.begin_access_change().await?;
-        self.discard_workspace(&change, member.workspace_id).await?;
+        text::confirm(confirmation, &member.workspace_name)?;
+        let mut change = self.begin_access_change().await?;
+        self.discard_workspace(&mut change, member.workspace_id).await?;
         self.commit_discard(change).await
     }
 
     /// Its members, keys and tags go with the row. Its links are left for the sweep.
-    pub(crate) async fn discard_workspace(&self, change: &Change, id: i64) -> Result<()> {
+    pub(crate) async fn discard_workspace(&self, change: &mut Change, id: i64) -> Result<()> {
+        self.retire_domains(change, sql!("workspace_id = $1", id)).await?;
         workspace::Entity::delete_by_id(id).exec(&change.db).await?;
         change.db.run(sql!("DELETE FROM receipts WHERE subject = $1", format!("workspace:{id}"))).await?;
         let note = "INSERT INTO discarded_workspaces VALUES ($1, $2) ON CONFLICT DO NOTHING";

@@ -1,0 +1,11 @@
+//! Custom domains: proving and managing them, knowing them on every node, and their certificates.
+
+mod acme;
+mod certificates;
+mod hosts;
+mod manage;
+mod proof;
+
+pub(crate) use certificates::Certificates;
+pub use hosts::Host;
+pub(crate) use hosts::{BASE_DOMAIN, Hosts};
