@@ -10,6 +10,8 @@
 mod accounts;
 #[cfg(feature = "ssr")]
 mod campaigns;
+#[cfg(feature = "ssr")]
+mod console;
 mod failure;
 mod home;
 mod links;

@@ -43,6 +43,10 @@ impl Load {
         Self { script: include_str!("../creates.lua").into(), connections: 16, arguments: vec![key.to_owned()] }
     }
 
+    pub fn sign_ins() -> Self {
+        Self { script: include_str!("../sign-ins.lua").into(), connections: 500, arguments: Vec::new() }
+    }
+
     pub fn run(&self, origin: &str, seconds: u32) -> Result<Outcome> {
         let script = NamedTempFile::new()?;
         std::fs::write(&script, [&self.script, include_str!("../report.lua")].concat())?;

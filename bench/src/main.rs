@@ -8,6 +8,7 @@ mod load;
 mod redirects;
 mod rig;
 mod rules;
+mod safety;
 mod soak;
 
 use std::path::PathBuf;
@@ -47,6 +48,7 @@ enum Part {
     Listing,
     Analytics,
     Campaigns,
+    Safety,
     Soak,
 }
 
@@ -67,6 +69,7 @@ fn main() -> Result<()> {
             match part {
                 Part::Redirects => redirects::measure(&options, &stores),
                 Part::Rules => rules::measure(&options, &stores),
+                Part::Safety => safety::measure(&options, &stores),
                 Part::Listing => listing::measure(&options, &stores),
                 Part::Analytics => analytics::measure(&options, &stores),
                 Part::Campaigns => campaigns::measure(&options, &stores),

@@ -24,6 +24,15 @@ pub fn is_private(address: IpAddr) -> bool {
     }
 }
 
+/// What stays the same for one line. An IPv6 customer has a whole /64, and devices move about in it.
+pub fn customer(address: IpAddr) -> [u8; 8] {
+    match address.to_canonical() {
+        IpAddr::V4(v4) => u64::from(v4.to_bits()),
+        IpAddr::V6(v6) => (v6.to_bits() >> 64) as u64,
+    }
+    .to_be_bytes()
+}
+
 pub fn parse_range(input: &str) -> Result<IpNet, &'static str> {
     let input = input.trim();
     let single = || input.parse::<IpAddr>().map(IpNet::from);

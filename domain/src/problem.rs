@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 pub enum ProblemCode {
     InvalidRequest,
     InvalidDestination,
+    BlockedDestination,
     InvalidAlias,
     Unauthorized,
     Forbidden,
@@ -28,7 +29,7 @@ pub enum ProblemCode {
 impl ProblemCode {
     pub fn status(self) -> u16 {
         match self {
-            Self::InvalidRequest | Self::InvalidDestination | Self::InvalidAlias => 400,
+            Self::InvalidRequest | Self::InvalidDestination | Self::BlockedDestination | Self::InvalidAlias => 400,
             Self::Unauthorized => 401,
             Self::Forbidden => 403,
             Self::NotFound => 404,

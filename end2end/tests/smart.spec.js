@@ -42,7 +42,7 @@ test("a link on a granted domain asks for its password", async ({ page, hopline,
   await button(page, "Save").click();
   await expect(page.getByLabel("Android")).toHaveValue('["</textarea>&amp;"]');
   await inspect("domain");
-  await page.goto("/app/settings/admin");
+  await page.goto("/app/admin");
   await button(page, "Grant").click();
   await page.goto("/app/settings/domains");
   await inspect("domains");

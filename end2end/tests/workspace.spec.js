@@ -71,12 +71,12 @@ test("an admin sees the processes and runs a job", async ({ page, owner, inspect
   await owner.post("actions", { action: "expire", codes: ["old"] });
   await page.goto("/app/links/old");
   await expect(page.getByText("will be purged on")).toBeVisible();
-  await page.goto("/app/settings/jobs");
+  await page.goto("/app/admin/jobs");
   await expect(page.getByText("Node and worker")).toBeVisible();
   const job = page.getByRole("listitem").filter({ hasText: "Purge expired links" });
   await button(job, "Run now").click();
   await expect(async () => {
-    await page.goto("/app/settings/jobs");
+    await page.goto("/app/admin/jobs");
     await expect(job).toContainText("last ran just now", { timeout: 500 });
   }).toPass();
   await inspect("jobs");

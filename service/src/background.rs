@@ -30,6 +30,7 @@ impl Hopline {
         let background =
             Background { hopline: self.clone(), role, tasks: TaskTracker::new(), stopping: self.stopping.clone() };
         self.register_jobs().await?;
+        self.start_blocklists().await?;
         if role != Role::Worker {
             self.recall_recent_edits().await?;
             clicks::start(self, &background).await?;

@@ -30,6 +30,10 @@ pub(crate) struct Feed {
     followed: Mutex<Mark>,
     /// Every change up to here is committed, so a read that starts now sees it.
     committed: AtomicI64,
+    /// The position of the last change to what is held in memory.
+    held_changed: AtomicI64,
+    /// That as it was before the last read. The lock keeps an older read from replacing a newer one.
+    held_read: tokio::sync::Mutex<i64>,
 }
 
 /// The cached copies that a change makes wrong.
@@ -41,8 +45,8 @@ pub(crate) struct Outdated {
     pub all_links: bool,
     /// Keys, memberships or a workspace's settings.
     pub access: bool,
-    /// A custom domain or a certificate.
-    pub domains: bool,
+    /// What every node holds in memory: custom domains, certificates and the policy.
+    pub held: bool,
 }
 
 /// An open transaction that holds the feed's lock.
@@ -61,7 +65,7 @@ impl Feed {
     pub async fn at_head(db: &Database) -> Result<Self> {
         let head: Mark =
             db.read().one(sql!("SELECT position, at FROM feed_head LEFT JOIN feed USING (position)")).await?;
-        Ok(Self { followed: head.into(), committed: head.0.into() })
+        Ok(Self { followed: head.into(), committed: head.0.into(), held_changed: 0.into(), held_read: 0.into() })
     }
 
     /// Take this before a read whose result is to be cached.
@@ -92,6 +96,27 @@ impl Hopline {
         Ok(change)
     }
 
+    pub(crate) async fn begin_held_change(&self) -> Result<Change> {
+        let mut change = self.begin_change(0).await?;
+        change.outdated.held = true;
+        Ok(change)
+    }
+
+    async fn read_held_if_outdated(&self) -> Result<()> {
+        let mut read = self.feed.held_read.lock().await;
+        let changed = self.feed.held_changed.load(SeqCst);
+        if *read < changed {
+            self.read_held().await?;
+            *read = changed;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn read_held(&self) -> Result<()> {
+        self.read_hosts().await?;
+        self.read_policy().await
+    }
+
     /// Commits, and puts the change in force on this node before returning.
     pub(crate) async fn commit(&self, change: Change) -> Result<()> {
         let Change { db, position, has_new_codes, outdated, .. } = change;
@@ -103,7 +128,9 @@ impl Hopline {
         self.apply(position, has_new_codes, &outdated);
         self.unshare(&outdated.families);
         // If this fails, following the feed tries again.
-        let _ = self.read_hosts_if_outdated().await;
+        if outdated.held {
+            let _ = self.read_held_if_outdated().await;
+        }
         Ok(())
     }
 
@@ -134,7 +161,7 @@ impl Hopline {
                 *self.feed.followed.lock() = (*position, Some(*at));
             }
             if (changes.len() as i64) < PAGE {
-                return self.read_hosts_if_outdated().await;
+                return self.read_held_if_outdated().await;
             }
         }
     }
@@ -166,8 +193,8 @@ impl Hopline {
     fn apply(&self, position: i64, has_new_codes: bool, outdated: &Outdated) {
         self.feed.committed.fetch_max(position, SeqCst);
         self.directory.apply(position, has_new_codes, outdated);
-        if outdated.domains {
-            self.hosts.outdate(position);
+        if outdated.held {
+            self.feed.held_changed.fetch_max(position, SeqCst);
         }
         if outdated.access {
             self.keys.outdate(position);
@@ -192,7 +219,7 @@ impl Change {
 
 impl Outdated {
     pub fn everything() -> Self {
-        Self { all_links: true, access: true, domains: true, ..Self::default() }
+        Self { all_links: true, access: true, held: true, ..Self::default() }
     }
 
     /// A change that this version cannot read might have outdated anything.

@@ -14,8 +14,10 @@ use tokio::{
     sync::{Semaphore, mpsc},
 };
 
-use crate::{Actor, Error, Hopline, Result, instance::private_folder, overload::too_busy};
+use crate::{Actor, DAY, Error, Hopline, Result, instance::private_folder, limits::Rule, overload::too_busy};
 
+/// For a workspace whose owner signed up by themselves. Files are kept, so this bounds the disk that it can take.
+const STRANGERS_UPLOADS_A_DAY: u32 = 20;
 /// Each holds a thread for as long as its reader takes.
 static DOWNLOADS: Semaphore = Semaphore::const_new(64);
 
@@ -72,7 +74,14 @@ impl Download {
 impl Hopline {
     /// Keeps an upload in a file without a name, which is gone once it is closed.
     pub async fn receive_file<E>(&self, actor: &Actor, body: impl Stream<Item = Result<Bytes, E>>) -> Result<File> {
-        actor.require(Permission::CreateLinks)?;
+        let member = actor.require(Permission::CreateLinks)?;
+        let (subject, is_stranger) = (format!("uploads:{}", member.workspace_id), member.is_self_registered);
+        self.spend(
+            &Vec::from_iter(is_stranger.then_some(Rule { subject, limit: STRANGERS_UPLOADS_A_DAY, length: DAY })),
+            1,
+            "uploads",
+        )
+        .await?;
         let folder = private_folder(&self.settings, "").map_err(Error::internal)?;
         let (mut file, mut length) = (tokio::fs::File::from_std(tempfile::tempfile_in(folder)?), 0);
         let mut body = std::pin::pin!(body.map(Result::ok));

@@ -9,8 +9,10 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Clock, Result, Settings, StartError,
+    accounts::Provider,
     accounts::{KeyCache, Mailer},
     clicks::Recorder,
+    console::StrayProxy,
     db::{Database, Opening, Sql, sql},
     domains::{Certificates, Hosts},
     feed::Feed,
@@ -19,8 +21,10 @@ use crate::{
     operations::Metrics,
     outbound::GuardedClient,
     overload::Overload,
+    redirects::Misses,
     redirects::{Directory, UseQueue},
     redis_store::{Locator, Redis},
+    screening::{Policy, SafeBrowsing},
     secret,
     stats::LiveReports,
 };
@@ -41,6 +45,11 @@ pub struct Hopline {
     pub(crate) hosts: Hosts,
     pub(crate) certificates: Certificates,
     pub(crate) uses: UseQueue,
+    pub(crate) misses: Misses,
+    pub(crate) policy: parking_lot::RwLock<Arc<Policy>>,
+    pub(crate) safe_browsing: Option<SafeBrowsing>,
+    pub(crate) provider: Option<Provider>,
+    pub(crate) stray_proxy: StrayProxy,
     /// Keys what must be alike on every node and unknown outside: sides of a split, and compact codes.
     pub(crate) scramble_key: [u8; 16],
     pub(crate) keys: KeyCache,
@@ -70,6 +79,7 @@ impl Hopline {
         let site = settings.site()?;
         let redis = Locator::from_settings(&settings)?;
         let mailer = Mailer::from_settings(&settings)?;
+        let (safe_browsing, provider) = (SafeBrowsing::from_settings(&settings)?, Provider::from_settings(&settings)?);
         let mut db = match settings.database_url()? {
             Some(url) => Database::open_url(&url, opening).await?,
             None if opening == Opening::AsItIs => Database::open_file(&settings.data_dir.join(FILE), opening).await?,
@@ -84,6 +94,11 @@ impl Hopline {
             hosts: Hosts::default(),
             certificates: Certificates::default(),
             uses: UseQueue::default(),
+            misses: Misses::default(),
+            policy: Default::default(),
+            stray_proxy: StrayProxy::default(),
+            safe_browsing,
+            provider,
             scramble_key: *secret::hash([&address_key[..], b"scramble"].concat()).first_chunk().unwrap_or(&[0; 16]),
             feed: Feed::at_head(&db).await?,
             directory: Directory::new(u64::from(settings.cache_mb) << 20),
@@ -107,7 +122,9 @@ impl Hopline {
             redis,
             mailer,
         });
-        hopline.read_hosts().await?;
+        if opening == Opening::Migrating {
+            hopline.read_held().await?;
+        }
         Ok(hopline)
     }
 }

@@ -89,6 +89,21 @@ impl GuardedClient {
     }
 }
 
+/// The body of a successful reply, or why there is none.
+pub(crate) async fn body(reply: reqwest::Result<reqwest::Response>, max_bytes: usize) -> Result<Vec<u8>, String> {
+    let (mut reply, mut bytes) = (reply.map_err(|cause| describe(&cause))?, Vec::new());
+    if !reply.status().is_success() {
+        return Err(format!("the answer was {}", reply.status()));
+    }
+    while let Some(chunk) = reply.chunk().await.map_err(|cause| describe(&cause))? {
+        bytes.extend(chunk);
+        if bytes.len() > max_bytes {
+            return Err(format!("the answer is over {} MB", max_bytes >> 20));
+        }
+    }
+    Ok(bytes)
+}
+
 /// The innermost cause, which names no URL and so no secret in one.
 pub(crate) fn describe(error: &reqwest::Error) -> String {
     let causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());

@@ -114,11 +114,52 @@ pub struct Settings {
     )]
     pub trusted_proxies: Vec<IpNet>,
 
-    /// Private addresses or CIDR ranges, comma-separated, that webhooks may reach. Without it, only public ones.
+    /// Private addresses or CIDR ranges, comma-separated, that webhooks and imports may reach. Without it, only public ones.
     #[arg(long, env = "HOPLINE_OUTBOUND_RANGES", value_parser = parse_range, value_delimiter = ',', value_name = "RANGES")]
     pub outbound_ranges: Vec<IpNet>,
 
-    /// Whether anyone may shorten links without an account.
+    /// Files or URLs, comma-separated, that list hosts and addresses which no link may lead to.
+    #[arg(long, env = "HOPLINE_BLOCKLISTS", hide_env_values = true, value_delimiter = ',', value_name = "SOURCES")]
+    pub blocklists: Vec<String>,
+
+    /// A key for Google Safe Browsing. With it, destinations are sent to Google, without their queries.
+    #[arg(long, env = "HOPLINE_SAFE_BROWSING_KEY", hide_env_values = true, value_name = "KEY")]
+    pub safe_browsing_key: Option<String>,
+
+    /// A file that holds that key.
+    #[arg(long, env = "HOPLINE_SAFE_BROWSING_KEY_FILE", value_name = "FILE")]
+    pub safe_browsing_key_file: Option<PathBuf>,
+
+    /// Where Safe Browsing is asked.
+    #[arg(
+        long,
+        env = "HOPLINE_SAFE_BROWSING_URL",
+        default_value = "https://safebrowsing.googleapis.com",
+        value_name = "URL"
+    )]
+    pub safe_browsing_url: url::Url,
+
+    /// The OpenID Connect provider for single sign-on, spelled as its own `issuer`.
+    #[arg(long, env = "HOPLINE_OIDC_ISSUER", value_name = "URL")]
+    pub oidc_issuer: Option<String>,
+
+    /// Hopline's client id there. Register the base URL and `/app/sso/back` as its redirect URI.
+    #[arg(long, env = "HOPLINE_OIDC_CLIENT_ID", value_name = "ID")]
+    pub oidc_client_id: Option<String>,
+
+    /// Its client secret, unless it is a public client.
+    #[arg(long, env = "HOPLINE_OIDC_CLIENT_SECRET", hide_env_values = true, value_name = "SECRET")]
+    pub oidc_client_secret: Option<String>,
+
+    /// A file that holds the client secret.
+    #[arg(long, env = "HOPLINE_OIDC_CLIENT_SECRET_FILE", value_name = "FILE")]
+    pub oidc_client_secret_file: Option<PathBuf>,
+
+    /// Whether everyone whom that provider knows gets an account, even while sign-up is off.
+    #[arg(long, env = "HOPLINE_OIDC_SIGN_UP", default_value = "off", action = ArgAction::Set, value_parser = BoolishValueParser::new(), value_name = "on|off")]
+    pub oidc_sign_up: bool,
+
+    /// Whether anyone may shorten links without an account, unless an admin has chosen in the console.
     #[arg(
         long,
         env = "HOPLINE_ANONYMOUS_LINKS",
@@ -129,7 +170,7 @@ pub struct Settings {
     )]
     pub anonymous_links: bool,
 
-    /// Whether anyone may make an account. An invitation works even while this is off.
+    /// Whether anyone may make an account, unless an admin has chosen in the console. An invitation works even while this is off.
     #[arg(
         long,
         env = "HOPLINE_SIGN_UP",
@@ -178,6 +219,10 @@ pub struct Settings {
     /// Links a minute in a workspace that an admin or the command line made.
     #[arg(long, env = "HOPLINE_LINKS_PER_MINUTE", default_value_t = 100_000, value_name = "N")]
     pub links_per_minute: u32,
+
+    /// Unknown codes that one public address may ask a node for in a minute. Past it, all its visits get 429.
+    #[arg(long, env = "HOPLINE_MISSES_PER_MINUTE", default_value_t = 1000, value_parser = clap::value_parser!(u16).range(1..), value_name = "N")]
+    pub misses_per_minute: u16,
 
     /// `random`, or `compact` for codes as short as the number of links allows, which are easy to guess.
     #[arg(long, env = "HOPLINE_CODE_KIND", default_value = "random", value_name = "KIND")]
@@ -291,6 +336,14 @@ impl Settings {
         (self.database_url, self.database_url_file, self.replica_url, self.replica_url_file) = Default::default();
         (self.redis_url, self.redis_url_file, self.redis_sentinels, self.redis_sentinels_file) = Default::default();
         Self { data_dir, ..self }
+    }
+
+    pub(crate) fn safe_browsing_key(&self) -> Result<Option<String>, StartError> {
+        secret(&self.safe_browsing_key, &self.safe_browsing_key_file, "HOPLINE_SAFE_BROWSING_KEY_FILE")
+    }
+
+    pub(crate) fn oidc_client_secret(&self) -> Result<Option<String>, StartError> {
+        secret(&self.oidc_client_secret, &self.oidc_client_secret_file, "HOPLINE_OIDC_CLIENT_SECRET_FILE")
     }
 
     pub(crate) fn smtp_url(&self) -> Result<Option<String>, StartError> {

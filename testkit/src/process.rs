@@ -51,6 +51,17 @@ impl Process {
         self.status("VmRSS:")
     }
 
+    /// Past it, allocating fails. It counts what is reserved, which is far more than what is used.
+    pub fn cap_memory(&self, bytes: u64) {
+        assert!(
+            Command::new("prlimit")
+                .args([format!("--pid={}", self.id()), format!("--data={bytes}")])
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+
     pub fn peak_memory(&self) -> u64 {
         self.status("VmHWM:")
     }

@@ -3,12 +3,14 @@
 mod register;
 mod reset;
 mod sign_in;
+mod sso;
 
 use leptos::prelude::*;
 pub use register::{join_page, setup_page, sign_up_page};
 pub use reset::{forgot_page, reset_page};
 use serde::Deserialize;
-pub use sign_in::{SignOut, sign_in_page};
+pub use sign_in::{SignOut, code_page, sign_in_page};
+pub use sso::{back_from_provider, leave_for_provider};
 
 use crate::ui::Field;
 

@@ -5,7 +5,7 @@ use hopline_domain::links::code::as_segment;
 use hopline_service::accounts::Admission;
 use leptos::{prelude::*, server_fn::ServerFn};
 
-use super::{NEW_PASSWORD_HINT, OwnEmail, Ticket};
+use super::{NEW_PASSWORD_HINT, OwnEmail, Ticket, sso::SsoButton};
 use crate::{
     failure::Failure,
     ui::{Field, Form, Panel},
@@ -17,6 +17,7 @@ pub async fn sign_up_page(caller: Caller) -> PageResult {
     caller.page("Sign up", || {
         view! {
             <Panel title="Make an account" lead="Links you made in this browser come with you.">
+                <SsoButton next="/app/links".to_owned() />
                 <RegisterForm ticket=None button="Sign up" />
                 <p class="asides"><a href="/app/sign-in">"I have an account"</a></p>
             </Panel>
@@ -49,6 +50,7 @@ pub async fn join_page(caller: Caller, Query(Ticket { token }): Query<Ticket>) -
         }
         .into_any(),
         None => view! {
+            <SsoButton next=here.clone() />
             <RegisterForm ticket=Some(("invitation", token)) button="Make an account and join" />
             <p class="asides"><a href=format!("/app/sign-in?next={}", as_segment(&here))>"I have an account"</a></p>
         }

@@ -70,6 +70,6 @@ async fn mail_reset_link(email: String) -> Result<Done, Failure> {
 #[server(prefix = "/app/do", endpoint = "reset-password")]
 async fn reset_password(token: String, password: String) -> Result<Done, Failure> {
     let caller = caller();
-    caller.hopline.reset_password(&caller.browser, &token, &password).await?;
-    Ok(Done::go("/app/links").saying("Your password is saved."))
+    let second_step = caller.hopline.reset_password(&caller.browser, &token, &password).await?;
+    Ok(Done::go(super::sign_in::onward(second_step, None)).saying("Your password is saved."))
 }

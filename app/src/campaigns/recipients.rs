@@ -70,7 +70,7 @@ pub async fn recipients_page(
                     <p class="savings"><b>{counted(characters, "character")}</b> " and " <b>{counted(segments, "SMS segment")}</b></p>
                     <form class="form-row">
                         <div class="field short">
-                            <label for="text">"Characters beside the link"</label>
+                            <label for="text">"Other characters"</label>
                             <div class="control"><input id="text" name="text" type="number" min="0" max="2000" value=text /></div>
                         </div>
                         <button class="button">"Work it out"</button>

@@ -45,6 +45,7 @@ pub async fn page(caller: Caller, Query(params): Query<Params>) -> PageResult {
                 <p>"Paste a long address and get one that fits anywhere."</p>
                 {form()}
                 {made.map(|link| view! { <Made link /> })}
+                {caller.actor.user().is_err().then(|| view! { <p class="asides"><a href="/app/report">"Report a link"</a></p> })}
             </section>
             {(!rows.is_empty()).then(|| view! {
                 <section class="recent">

@@ -73,6 +73,7 @@ fn Heading(link: Link) -> impl IntoView {
                 <Copy text=link.short_url />
             </div>
         </div>
+        {link.blocked.map(|reason| view! { <p class="banner bad notice" role="alert">"Visitors get a warning instead. " {reason}</p> })}
         {link.purge_at.filter(|_| is_expired).map(|at| view! {
             <p class="banner notice">{format!(
                 "This link will be purged on {}: its destination and settings go, and its clicks stay in the workspace's figures. To keep it, change or clear its expiry.",

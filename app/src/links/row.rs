@@ -25,6 +25,7 @@ pub struct LinkRow {
     title: Option<String>,
     tags: Vec<String>,
     is_expired: bool,
+    is_blocked: bool,
     age: String,
     /// The viewer is a member, so the link has a page.
     has_page: bool,
@@ -42,6 +43,7 @@ impl LinkRow {
             chips: chips(&link),
             host: link.domain,
             days: Vec::new(),
+            is_blocked: link.blocked.is_some(),
             destination: link.long_url.trim_start_matches("https://").chars().take(160).collect(),
             title: link.title.map(|title| title.chars().take(120).collect()),
             is_expired: link.expires_at.is_some_and(|expiry| expiry <= now),
@@ -115,6 +117,7 @@ pub fn Rows(rows: RwSignal<Vec<LinkRow>>, selected: Option<RwSignal<Vec<String>>
                     <div class="link-name">
                         {name}
                         <CopyButton text=row.short_url />
+                        {row.is_blocked.then(|| view! { <b class="chip bad">"Blocked"</b> })}
                         {row.is_expired.then(|| view! { <b class="chip bad">"Expired"</b> })}
                         {row.chips.into_iter().map(|chip| view! { <b class="chip">{chip}</b> }).collect_view()}
                         {row.title.map(|title| view! { <span class="link-title">{title}</span> })}

@@ -1,17 +1,22 @@
 use hopline_service::accounts::SessionSummary;
 use leptos::{prelude::*, server_fn::ServerFn};
 
-use super::{Entry, Section};
+use super::{
+    Entry, Section,
+    security::{Confirmed, HasPassword, WaysIn},
+};
 use crate::{
     failure::Failure,
-    ui::{Act, Field, Form},
+    ui::{Act, Field},
     web::{Caller, Done, PageResult, caller},
 };
 
 pub async fn account_page(caller: Caller) -> PageResult {
     let email = caller.actor.user()?.email.clone();
     let sessions = caller.hopline.sessions(&caller.actor).await?;
+    let security = caller.hopline.security(&caller.actor).await?;
     caller.settings_page("Account", || {
+provide_context(HasPassword(security.has_password));
         view! {
             <Section title="E-mail address" lead="You sign in with it.">
                 <Confirmed action=ChangeEmail::PATH button="Change address">
@@ -36,6 +41,7 @@ pub async fn account_page(caller: Caller) -> PageResult {
                     />
                 </Confirmed>
             </Section>
+            <WaysIn security />
             <Section title="Sessions" lead="The browsers where you are signed in.">
                 <ul class="entries">{sessions.into_iter().map(session).collect_view()}</ul>
             </Section>
@@ -47,31 +53,6 @@ pub async fn account_page(caller: Caller) -> PageResult {
             </Section>
         }
     })
-}
-
-/// A form that also asks for the current password.
-#[component]
-fn Confirmed(
-    action: &'static str,
-    button: &'static str,
-    #[prop(default = "button")] class: &'static str,
-    children: Children,
-) -> impl IntoView {
-    view! {
-        <Form action>
-            <div class="fields">
-                {children()}
-                <Field
-                    name="current_password"
-                    label="Current password"
-                    kind="password"
-                    autocomplete="current-password"
-                    required=true
-                />
-            </div>
-            <div class="buttons"><button class=class>{button}</button></div>
-        </Form>
-    }
 }
 
 fn session(session: SessionSummary) -> AnyView {
@@ -92,14 +73,14 @@ fn session(session: SessionSummary) -> AnyView {
 }
 
 #[server(prefix = "/app/do", endpoint = "change-email")]
-async fn change_email(email: String, current_password: String) -> Result<Done, Failure> {
+async fn change_email(email: String, #[server(default)] current_password: String) -> Result<Done, Failure> {
     let Caller { hopline, actor, .. } = caller();
     hopline.change_email(&actor, &current_password, &email).await?;
     Ok(Done::stay().saying("Your address is changed."))
 }
 
 #[server(prefix = "/app/do", endpoint = "change-password")]
-async fn change_password(password: String, current_password: String) -> Result<Done, Failure> {
+async fn change_password(password: String, #[server(default)] current_password: String) -> Result<Done, Failure> {
     let Caller { hopline, actor, browser, .. } = caller();
     hopline.change_password(&actor, &browser, &current_password, &password).await?;
     Ok(Done::stay().saying("Your password is changed, and your other sessions have ended."))
@@ -113,7 +94,7 @@ async fn end_session(id: i64) -> Result<Done, Failure> {
 }
 
 #[server(prefix = "/app/do", endpoint = "delete-account")]
-async fn delete_account(current_password: String) -> Result<Done, Failure> {
+async fn delete_account(#[server(default)] current_password: String) -> Result<Done, Failure> {
     let Caller { hopline, actor, browser, .. } = caller();
     hopline.delete_account(&actor, &current_password).await?;
     hopline.sign_out(&browser).await?;

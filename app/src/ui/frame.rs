@@ -15,6 +15,7 @@ use crate::{
 pub fn Frame(children: Children) -> impl IntoView {
     let caller = caller();
     let may_sign_up = caller.hopline.may_sign_up(&caller.browser.visitor);
+    let is_suspended = caller.actor.member().is_ok_and(|member| member.is_suspended);
     let navigation = match caller.actor.user() {
         Ok(user) => view! { <WorkspaceMenu /> <Tabs /> <UserMenu user=user.clone() /> }.into_any(),
         Err(_) => view! {
@@ -30,12 +31,15 @@ pub fn Frame(children: Children) -> impl IntoView {
             <a class="brand" href="/">{icons::HOP.view()} <span>"Hopline"</span></a>
             {navigation}
         </header>
-        <main id="content">{children()}</main>
+        <main id="content">
+            {is_suspended.then(|| view! { <p class="banner bad notice">"An admin has suspended this workspace. Its links show a warning, and nothing in it can be changed."</p> })}
+            {children()}
+        </main>
     }
 }
 
 /// A link that knows whether it leads to the part of the app on show. `parts` are path prefixes.
-pub fn tab(label: &'static str, href: &'static str, parts: &[&str]) -> AnyView {
+fn tab(label: &'static str, href: &'static str, parts: &[&str]) -> AnyView {
     let is_current = parts.iter().any(|part| caller().uri.path().starts_with(part));
     view! { <a href=href aria-current=is_current.then_some("page")>{label}</a> }.into_any()
 }
@@ -49,6 +53,7 @@ fn Tabs() -> impl IntoView {
                 {tab("Campaigns", "/app/campaigns", &["/app/campaigns", "/app/sheets"])}
                 {tab("Analytics", "/app/analytics", &["/app/analytics"])}
                 {tab("Settings", "/app/settings/workspace", &["/app/settings"])}
+                {caller().actor.admin().is_ok().then(|| tab("Admin", "/app/admin", &["/app/admin"]))}
             </nav>
         }
     })
@@ -86,7 +91,7 @@ fn UserMenu(user: User) -> impl IntoView {
             <div class="card">
                 <p class="note">{user.email}</p>
                 <a href="/app/settings/account">"Account"</a>
-                {user.is_admin.then(|| view! { <a href="/app/settings/admin">"Admin"</a> })}
+                {user.is_admin.then(|| view! { <a href="/app/admin">"Admin"</a> })}
                 <a href="/api/docs">"API reference"</a>
                 <Act action=SignOut::PATH class="apart">"Sign out"</Act>
             </div>
@@ -123,5 +128,27 @@ pub fn Panel(
             {lead.map(|lead| view! { <p class="note">{lead}</p> })}
             {children()}
         </section>
+    }
+}
+
+/// A page among others of its kind. `tabs` are their labels and paths.
+#[component]
+pub fn SideTabs(
+    name: &'static str,
+    tabs: Vec<(&'static str, &'static str)>,
+    title: String,
+    children: Children,
+) -> impl IntoView {
+    let here = tabs
+        .iter()
+        .map(|(_, path)| *path)
+        .filter(|path| caller().uri.path().starts_with(path))
+        .max_by_key(|path| path.len());
+    let link = |(label, path)| view! { <a href=path aria-current=(here == Some(path)).then_some("page")>{label}</a> };
+    view! {
+        <div class="settings">
+            <nav aria-label=name>{tabs.into_iter().map(link).collect_view()}</nav>
+            <div><h1>{title}</h1> {children()}</div>
+        </div>
     }
 }

@@ -139,7 +139,7 @@ impl Caller {
     }
 
     /// Browsers send at least one of these headers with a form. A script that sends neither has no victim's cookies.
-    fn is_cross_site(&self) -> bool {
+    pub fn is_cross_site(&self) -> bool {
         match (self.header("sec-fetch-site"), self.headers.get(header::ORIGIN)) {
             (Some(site), _) if !matches!(site, "same-origin" | "none") => true,
             (_, None) => false,

@@ -20,7 +20,7 @@ impl Caller {
         expect_context::<ResponseOptions>().append_header(header::SET_COOKIE, self.cookie_header(name, value, seconds));
     }
 
-    pub(super) fn cookie_header(&self, name: &str, value: &str, seconds: i64) -> HeaderValue {
+    pub fn cookie_header(&self, name: &str, value: &str, seconds: i64) -> HeaderValue {
         let cookie = Cookie::build((name, value)).path("/").http_only(true).same_site(SameSite::Lax);
         let cookie = cookie.secure(self.hopline.site.is_https()).max_age(Duration::seconds(seconds)).build();
         HeaderValue::try_from(cookie.encoded().to_string()).expect("an encoded cookie is ASCII")

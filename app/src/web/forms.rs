@@ -31,21 +31,11 @@ const ACTION_FIELD: &str = "_action";
 /// The one that holds the workspace which the page showed.
 const WORKSPACE_FIELD: &str = "_workspace";
 pub(super) const NOTICE_COOKIE: &str = "hopline_notice";
-/// Forms that mean the same in any workspace.
-const OF_THE_ACCOUNT: [&str; 12] = [
-    "add-account",
-    "change-email",
-    "change-password",
-    "create-workspace",
-    "delete-account",
-    "end-session",
-    "join",
-    "make-reset-link",
-    "register",
-    "reset-password",
-    "sign-out",
-    "switch-workspace",
-];
+/// Pages whose forms mean the same in any workspace.
+const OF_THE_ACCOUNT: [&str; 7] =
+    ["/app/admin", "/app/join", "/app/report", "/app/reset", "/app/settings/account", "/app/setup", "/app/workspaces"];
+/// The same for the forms in every page's frame.
+const OF_THE_FRAME: [&str; 2] = ["/app/do/sign-out", "/app/do/switch-workspace"];
 const MAX_FORM_BYTES: usize = 256 << 10;
 /// Browsers drop a cookie of more than 4,096 bytes.
 const MAX_COOKIE_BYTES: usize = 4000;
@@ -122,7 +112,8 @@ impl Submission {
 
 /// What every form carries besides its own fields.
 pub fn hidden_fields(caller: &Caller, action: &str) -> Vec<(String, String)> {
-    let is_of_workspace = !OF_THE_ACCOUNT.iter().any(|name| action.strip_prefix("/app/do/") == Some(name));
+    let is_of_workspace =
+        !OF_THE_FRAME.contains(&action) && !OF_THE_ACCOUNT.iter().any(|page| caller.uri.path().starts_with(page));
     let workspace = caller
         .actor
         .member()

@@ -19,7 +19,7 @@ use tower_sessions::{
 };
 
 use super::{Assets, Caller, PageResult, caller, forms};
-use crate::{accounts, campaigns, home, links, settings, stats};
+use crate::{accounts, campaigns, console, home, links, settings, stats};
 
 /// A little more than a file may be, so that the service is the one to refuse it, and says why.
 const MAX_UPLOAD_BYTES: usize = (hopline_domain::campaigns::MAX_FILE_MEGABYTES as usize + 8) << 20;
@@ -35,6 +35,10 @@ fn pages() -> Vec<(&'static str, MethodRouter)> {
         ("/app/join", page(accounts::join_page)),
         ("/app/forgot", page(accounts::forgot_page)),
         ("/app/reset", page(accounts::reset_page)),
+        ("/app/code", page(accounts::code_page)),
+        ("/app/sso", get(accounts::leave_for_provider)),
+        ("/app/sso/back", get(accounts::back_from_provider)),
+        ("/app/report", page(console::report_page)),
         ("/app/links", page(links::list_page)),
         ("/app/links/{code}", page(links::link_page)),
         ("/app/links/{code}/rules", page(links::rules_page)),
@@ -65,8 +69,16 @@ fn pages() -> Vec<(&'static str, MethodRouter)> {
         ("/app/settings/webhooks", page(settings::webhooks_page)),
         ("/app/settings/webhooks/{id}", page(settings::webhook_page)),
         ("/app/settings/account", page(settings::account_page)),
-        ("/app/settings/admin", page(settings::admin_page)),
-        ("/app/settings/jobs", page(settings::jobs_page)),
+        ("/app/settings/account/two-factor", page(settings::two_factor_page)),
+        ("/app/admin", page(console::overview_page)),
+        ("/app/admin/reports", page(console::reports_page)),
+        ("/app/admin/links", page(console::links_page)),
+        ("/app/admin/accounts", page(console::accounts_page)),
+        ("/app/admin/workspaces", page(console::workspaces_page)),
+        ("/app/admin/workspaces/{id}", page(console::workspace_page)),
+        ("/app/admin/screening", page(console::screening_page)),
+        ("/app/admin/log", page(console::log_page)),
+        ("/app/admin/jobs", page(console::jobs_page)),
         ("/app/workspaces/new", page(settings::new_workspace_page)),
     ]
 }

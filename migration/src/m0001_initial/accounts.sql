@@ -15,6 +15,9 @@ CREATE TABLE users (
     -- Counts password changes. A session is only good for the one it began with.
     password_version BIGINT NOT NULL,
     is_admin BOOLEAN NOT NULL,
+    -- An admin or an identity provider gave the address. One that its user typed proves nothing.
+    is_email_vouched BOOLEAN NOT NULL,
+    is_suspended BOOLEAN NOT NULL DEFAULT false,
     created_at BIGINT NOT NULL
 );
 
@@ -23,6 +26,11 @@ CREATE TABLE workspaces (
     name TEXT NOT NULL,
     is_self_registered BOOLEAN NOT NULL,
     default_expiry_days BIGINT,
+    -- These four are an admin's to set.
+    is_suspended BOOLEAN NOT NULL DEFAULT false,
+    links_per_minute BIGINT,
+    max_links BIGINT,
+    allowlist TEXT,
     -- Set while the workspace only holds the links of a browser without an account.
     guest_hash {bytes} UNIQUE,
     created_at BIGINT NOT NULL
@@ -62,12 +70,12 @@ CREATE TABLE sessions (
 );
 CREATE INDEX sessions_by_user ON sessions (user_id);
 
--- Set-up, reset and invitation links. Using one deletes it.
+-- Set-up, reset and invitation links, and sign-ins that wait for their second step. Using one deletes it.
 CREATE TABLE tickets (
     id {id},
     hash {bytes} NOT NULL UNIQUE,
     purpose TEXT NOT NULL,
-    -- Whose password it resets.
+    -- Whom it lets in.
     user_id BIGINT REFERENCES users ON DELETE CASCADE,
     -- Who invited, and so to which workspace.
     member_id BIGINT REFERENCES members ON DELETE CASCADE,
@@ -76,3 +84,25 @@ CREATE TABLE tickets (
     role TEXT,
     expires_at BIGINT NOT NULL
 );
+
+CREATE TABLE second_factors (
+    user_id BIGINT PRIMARY KEY REFERENCES users ON DELETE CASCADE,
+    secret {bytes} NOT NULL,
+    -- The half minute of the last code that was taken. No code works twice.
+    last_step BIGINT NOT NULL
+);
+
+CREATE TABLE recovery_codes (
+    user_id BIGINT NOT NULL REFERENCES second_factors ON DELETE CASCADE,
+    hash {bytes} NOT NULL,
+    PRIMARY KEY (user_id, hash)
+);
+
+-- Who a user is at an OpenID provider.
+CREATE TABLE identities (
+    issuer {name} NOT NULL,
+    subject {name} NOT NULL,
+    user_id BIGINT NOT NULL REFERENCES users ON DELETE CASCADE,
+    PRIMARY KEY (issuer, subject)
+);
+CREATE INDEX identities_by_user ON identities (user_id);

@@ -20,5 +20,7 @@ CREATE TABLE processes (
     seen_at BIGINT NOT NULL,
     is_running BOOLEAN NOT NULL,
     journal_bytes BIGINT NOT NULL,
-    dropped_clicks BIGINT NOT NULL
+    dropped_clicks BIGINT NOT NULL,
+    -- Set if an untrusted peer has lately sent it forwarding headers: to its address if that is private.
+    stray_proxy TEXT
 );

@@ -29,9 +29,10 @@ impl FromRequestParts<Arc<Hopline>> for Caller {
             credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).unwrap_or_default().1
         });
         let key = parts.headers.get("x-api-key").map(|value| value.to_str().unwrap_or_default()).or(bearer);
+        let visitor = parts.extensions.remove::<Visitor>().ok_or_else(|| Error::internal("no visitor"))?;
         Ok(Self(match key {
-            Some(key) => hopline.key_actor(key.trim()).await?,
-            None => Actor::Visitor(parts.extensions.remove::<Visitor>().ok_or_else(|| Error::internal("no visitor"))?),
+            Some(key) => hopline.key_actor(key.trim()).await?.at(visitor.address),
+            None => Actor::Visitor(visitor),
         }))
     }
 }

@@ -22,6 +22,8 @@ pub enum UserCommand {
     },
     /// Print a link that sets an account's password, once and within a day.
     ResetLink { email: String },
+    /// Turn off two-factor sign-in for someone who is locked out.
+    ResetTwoFactor { email: String },
 }
 
 #[derive(Subcommand)]
@@ -53,6 +55,11 @@ impl UserCommand {
                 let link = hopline.create_user(&hopline.operator(), &email, password.as_deref(), admin).await?;
                 eprintln!("Made an account for {email}.");
                 link
+            }
+            Self::ResetTwoFactor { email } => {
+                hopline.reset_second_factor(&hopline.operator(), &email).await?;
+                eprintln!("{email} now signs in without a code.");
+                None
             }
             Self::ResetLink { email } => Some(hopline.reset_link(&hopline.operator(), &email).await?),
         };

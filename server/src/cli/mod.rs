@@ -80,6 +80,11 @@ pub fn run() -> Result<ExitCode> {
     start_log(settings.log_format);
     let outcome = tokio::runtime::Runtime::new()?.block_on(async {
         let open = || Hopline::open(settings.clone(), Clock::default());
+        // No server may have read the blocklists yet.
+        let open_for_links = async || {
+            let hopline = open().await?;
+            hopline.read_blocklists(false).await.map(|_| hopline).map_err(anyhow::Error::from)
+        };
         match command.unwrap_or(Command::Serve { no_workers: false }) {
             Command::Serve { no_workers } => {
                 serve::run(settings.clone(), if no_workers { Role::Node } else { Role::Both }).await
@@ -92,11 +97,11 @@ pub fn run() -> Result<ExitCode> {
             Command::Restore { file } => backup::restore(&*open().await?, &file).await,
             Command::Health => health::check(&settings).await,
             Command::Demo => demo::run(settings.clone()).await,
-            Command::Shorten(command) => command.run(&open().await?).await,
+            Command::Shorten(command) => command.run(&open_for_links().await?).await,
             Command::Domain(command) => command.run(&open().await?).await,
             Command::User(command) => command.run(&open().await?).await,
             Command::Key(command) => command.run(&open().await?).await,
-            Command::Campaign(command) => command.run(&open().await?).await,
+            Command::Campaign(command) => command.run(&open_for_links().await?).await,
         }
     });
     match outcome {

@@ -7,14 +7,25 @@ use hopline_domain::links::Site;
 use hopline_service::{Hopline, Visitor};
 use ipnet::IpNet;
 
+const FORWARDED_FOR: header::HeaderName = header::HeaderName::from_static("x-forwarded-for");
+
+pub fn address(hopline: &Hopline, peer: IpAddr, headers: &HeaderMap) -> IpAddr {
+    let trusted = &hopline.settings.trusted_proxies;
+    if !headers.contains_key(FORWARDED_FOR) {
+        return peer;
+    }
+    if !trusted.iter().any(|range| range.contains(&peer)) {
+        hopline.note_stray_proxy(peer);
+    }
+    forwarded_address(trusted, peer, headers)
+}
+
 /// Each proxy appends its own peer, so the list is true from the right for as long as the proxies are ours.
-pub fn address(trusted: &[IpNet], peer: IpAddr, headers: &HeaderMap) -> IpAddr {
+fn forwarded_address(trusted: &[IpNet], peer: IpAddr, headers: &HeaderMap) -> IpAddr {
     let is_trusted = |address: &IpAddr| trusted.iter().any(|range| range.contains(address));
     let mut client = peer;
-    if !is_trusted(&client) {
-        return client;
-    }
-    let lines = headers.get_all("x-forwarded-for").into_iter().rev();
+
+    let lines = headers.get_all(FORWARDED_FOR).into_iter().rev();
     for hop in lines.flat_map(|line| line.as_bytes().rsplit(|byte| *byte == b',')) {
         let hop = str::from_utf8(hop).unwrap_or_default().trim();
         match hop.parse::<IpAddr>().or_else(|_| hop.parse::<SocketAddr>().map(|with_port| with_port.ip())) {
@@ -26,7 +37,7 @@ pub fn address(trusted: &[IpNet], peer: IpAddr, headers: &HeaderMap) -> IpAddr {
 }
 
 pub fn visitor(hopline: &Hopline, peer: IpAddr, headers: &HeaderMap) -> Visitor {
-    let address = address(&hopline.settings.trusted_proxies, peer, headers);
+    let address = address(hopline, peer, headers);
     Visitor { address, is_local: is_local(hopline, peer, headers), guest_token: None }
 }
 
@@ -54,7 +65,7 @@ mod tests {
         let client = |peer: &str, lines: &[&'static str]| {
             let name = header::HeaderName::from_static("x-forwarded-for");
             let headers = lines.iter().map(|line| (name.clone(), HeaderValue::from_static(line))).collect();
-            address(&["10.0.0.0/8".parse().unwrap()], peer.parse().unwrap(), &headers).to_string()
+            forwarded_address(&["10.0.0.0/8".parse().unwrap()], peer.parse().unwrap(), &headers).to_string()
         };
         assert_eq!(client("192.0.2.1", &["198.51.100.1"]), "192.0.2.1");
         assert_eq!(client("10.0.0.1", &["203.0.113.9, 198.51.100.1, 10.0.0.2"]), "198.51.100.1");

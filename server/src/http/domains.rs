@@ -11,7 +11,7 @@ use super::{Peer, visitor_pages as pages};
 pub const CHALLENGES: &str = "/.well-known/acme-challenge/";
 
 /// For a path that is reserved on a custom domain, or any path on one that was removed.
-pub fn own_path(host: &Host, path: &str) -> Response {
+pub fn own_path(hopline: &Hopline, host: &Host, path: &str) -> Response {
     let file = |json: &Option<String>| {
         json.clone().map_or_else(pages::not_found, |json| {
             ([(header::CONTENT_TYPE, "application/json"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")], json)
@@ -20,15 +20,17 @@ pub fn own_path(host: &Host, path: &str) -> Response {
     };
     match path {
         _ if !host.is_live => pages::removed(),
-        "/" => redirect_or_not_found(host.options.root_url.as_ref()),
+        "/" => redirect_or_not_found(hopline, host, &host.options.root_url),
         "/.well-known/apple-app-site-association" => file(&host.options.apple_association),
         "/.well-known/assetlinks.json" => file(&host.options.android_association),
         _ => pages::not_found(),
     }
 }
 
-pub fn redirect_or_not_found(url: Option<&String>) -> Response {
-    url.map_or_else(pages::not_found, |url| pages::redirect(302, url.clone(), HeaderMap::new()))
+pub fn redirect_or_not_found(hopline: &Hopline, host: &Host, url: &Option<String>) -> Response {
+    url.as_ref()
+        .filter(|url| hopline.may_lead(host, url))
+        .map_or_else(pages::not_found, |url| pages::redirect(302, url.clone(), HeaderMap::new()))
 }
 
 pub async fn challenge(hopline: &Hopline, host: Option<&Host>, token: &str) -> Response {

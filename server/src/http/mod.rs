@@ -110,7 +110,7 @@ async fn route(
         return Ok(domains::challenge(hopline, host, &token).await);
     }
     if let Some(answer) = host
-        .map(|host| domains::own_path(host, request.uri().path()))
+        .map(|host| domains::own_path(hopline, host, request.uri().path()))
         .or_else(|| domains::to_https(hopline, None, peer, request.uri()))
     {
         return Ok(answer);

@@ -35,7 +35,7 @@ pub async fn answer(hopline: &Arc<Hopline>, host: Option<&Host>, peer: Peer, req
         host,
         path: &request.uri.path()[1..],
         query: request.uri.query().unwrap_or_default(),
-        address: client::address(&hopline.settings.trusted_proxies, peer.address, &headers),
+        address: client::address(hopline, peer.address, &headers),
         user_agent: &text(&headers, &header::USER_AGENT),
         referrer: &text(&headers, &header::REFERER),
         accept_language: &text(&headers, &header::ACCEPT_LANGUAGE),
@@ -49,16 +49,18 @@ pub async fn answer(hopline: &Arc<Hopline>, host: Option<&Host>, peer: Peer, req
             PageKind::Password(_) if let Some(upgrade) = domains::to_https(hopline, host, peer, &request.uri) => {
                 upgrade
             }
-            _ => pages::page(*page),
+            _ => pages::page(*page, &hopline.site),
         },
-        Ok(Followed::Unknown) => {
-            domains::redirect_or_not_found(host.and_then(|host| host.options.not_found_url.as_ref()))
-        }
+        Ok(Followed::Unknown) => host.map_or_else(pages::not_found, |host| {
+            domains::redirect_or_not_found(hopline, host, &host.options.not_found_url)
+        }),
         Ok(Followed::NotStarted) => pages::not_started(),
         Ok(Followed::Expired) => pages::expired(),
         Ok(Followed::Spent) => pages::spent(),
         Ok(Followed::Deleted) => pages::removed(),
         Ok(Followed::Paused) => pages::paused(),
+        Ok(Followed::Blocked(kind)) => pages::blocked(kind),
+        Ok(Followed::Guessing) => pages::too_many_guesses(),
         Ok(Followed::TakesNoForm) => pages::wrong_method(),
         Err(_) => pages::unavailable(),
     }

@@ -5,8 +5,11 @@ use axum::{
     http::{HeaderMap, HeaderValue, StatusCode, header},
     response::Response,
 };
-use hopline_domain::links::Preview;
-use hopline_service::redirects::{Page, PageKind};
+use hopline_domain::links::{Preview, Site, code::as_segment};
+use hopline_service::{
+    redirects::{Page, PageKind},
+    screening::BlockKind,
+};
 use html_escape::encode_double_quoted_attribute as escaped;
 
 /// It has no `form-action`, by which a browser would refuse the redirect that answers a form.
@@ -34,7 +37,7 @@ macro_rules! notice {
 
 const CONTROLS: &str = "<style>form{display:grid;gap:.75rem;text-align:left}label{font-weight:600}\
     input,button,.go{padding:.6rem 1rem;border:1px solid #888;border-radius:.5rem;font:inherit}\
-    button,.go{display:block;border:0;background:#4f46e5;color:#fff;font-weight:600;text-decoration:none;cursor:pointer}\
+    button,.go{display:block;border:0;background:#0f766e;color:#fff;font-weight:600;text-decoration:none;cursor:pointer}\
     [role=alert]{margin:0;color:light-dark(#b91c1c,#fca5a5)}</style>";
 
 pub fn not_found() -> Response {
@@ -61,6 +64,30 @@ pub fn paused() -> Response {
     notice!(SERVICE_UNAVAILABLE, "This link is paused", "Its sender has put it on hold. Try again later.")
 }
 
+pub fn blocked(kind: BlockKind) -> Response {
+    match kind {
+        // Google's terms ask for the doubt and for the credit.
+        BlockKind::Google => notice!(
+            FORBIDDEN,
+            "This link may be unsafe",
+            "It may lead to a site that deceives visitors or spreads harmful software, so it was blocked.<p>\
+    <a href=https://developers.google.com/safe-browsing/v4/advisory rel=noreferrer>Advisory provided by Google</a>"
+        ),
+        _ => notice!(
+            FORBIDDEN,
+            "This link was blocked",
+            "It may be unsafe, or against the rules here. Be wary of whoever sent it."
+        ),
+    }
+}
+
+pub fn too_many_guesses() -> Response {
+    let mut response =
+        notice!(TOO_MANY_REQUESTS, "Wait a minute", "Too many unknown links were tried from your network.");
+    response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("60"));
+    response
+}
+
 pub fn wrong_method() -> Response {
     let mut response = notice!(METHOD_NOT_ALLOWED, "Open this link in a browser", "This short link takes no data.");
     response.headers_mut().insert(header::ALLOW, HeaderValue::from_static("GET, HEAD"));
@@ -74,7 +101,7 @@ pub fn unavailable() -> Response {
     response
 }
 
-pub fn page(Page { kind, preview }: Page) -> Response {
+pub fn page(Page { kind, preview }: Page, site: &Site) -> Response {
     let Preview { title: own_title, description, image_url } = preview.unwrap_or_default();
     let go = |url: &str| format!("<a class=go href=\"{}\" rel=noreferrer>Continue</a>", escaped(url));
     let (title, content) = match &kind {
@@ -98,9 +125,14 @@ pub fn page(Page { kind, preview }: Page) -> Response {
                     format!("<p><b>{}</b>", escaped(url))
                 });
             let others = if *varies { "<p>Some visitors are sent elsewhere." } else { "" };
+            let report = format!(
+                "<p><a href=\"{}/app/report?link={}\">Report this link</a>",
+                site.origin(),
+                as_segment(short_url)
+            );
             (
                 "Where this link leads",
-                format!("<p>{} leads to {place}{others}</p>{}", escaped(short_url), go(short_url)),
+                format!("<p>{} leads to {place}{others}</p>{}{report}", escaped(short_url), go(short_url)),
             )
         }
     };

@@ -27,7 +27,7 @@ fn the_setup_link_makes_one_admin_and_is_then_printed_no_more() {
     let (made, refused): (Vec<_>, Vec<_>) =
         at_once(4, |number| set_up(&link, number)).into_iter().partition(|(reply, _)| reply.status == 303);
     assert!(made.len() == 1 && refused.iter().all(|(reply, _)| reply.status == 410));
-    made[0].1.get("/app/settings/admin").expect(200);
+    made[0].1.get("/app/admin/accounts").expect(200);
     let cookies: Vec<_> =
         made[0].0.headers.get_all("set-cookie").iter().map(|cookie| cookie.to_str().unwrap()).collect();
     assert!(
@@ -49,7 +49,7 @@ fn signing_up_brings_the_browsers_links_along_and_makes_no_admin() {
     let sign_up = |email| browser.submit("/app/sign-up", "register", &[("email", email), ("password", PASSWORD)]);
     assert!(!sign_up("OWNER@example.com").expect(409).text().contains(PASSWORD));
     assert!(!sign_up("new@example.com").expect(303).header("set-cookie").contains("Secure"));
-    browser.get("/app/settings/admin").expect(403);
+    browser.get("/app/admin/accounts").expect(403);
 
     site.settle();
     let key = site.key_of(&browser, "full", "");
@@ -151,7 +151,7 @@ fn a_reset_link_comes_from_the_base_url_works_once_and_expires() {
     site.instance.run(&["user", "create", "admin@example.com", "--admin"]);
     let (admin, old_session) =
         (site.signed_in("admin@example.com").with("Host", "evil.example"), site.signed_in(OWNER));
-    let new_link = || shown(admin.submit("/app/settings/admin", "make-reset-link", &[("email", OWNER)]).expect(200));
+    let new_link = || shown(admin.submit("/app/admin/accounts", "make-reset-link", &[("email", OWNER)]).expect(200));
     let reset = |link: &str, password| {
         site.visitor()
             .submit(path_of(link), "reset-password", &[("token", token_of(link)), ("password", password)])

@@ -65,8 +65,8 @@ fn the_admin_sees_each_jobs_last_run_and_last_failure() {
     site.instance.run(&["user", "create", "admin@example.com", "--admin"]);
     let admin = site.signed_in("admin@example.com");
     let shows = |words: &str| {
-        admin.submit("/app/settings/jobs", "run-job", &[("name", "delete_receipts")]).expect(303);
-        eventually(words, || admin.get("/app/settings/jobs").text().contains(words).then_some(()));
+        admin.submit("/app/admin/jobs", "run-job", &[("name", "delete_receipts")]).expect(303);
+        eventually(words, || admin.get("/app/admin/jobs").text().contains(words).then_some(()));
     };
     site.rows::<i64>("ALTER TABLE receipts RENAME TO hidden");
     shows("Failed just now: the database failed");

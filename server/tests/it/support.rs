@@ -74,6 +74,16 @@ impl TestSite {
         browser
     }
 
+    /// A new admin's browser.
+    pub fn admin(&self) -> Client {
+        self.instance.run(&["user", "create", "admin@example.com", "--admin"]);
+        self.signed_in("admin@example.com")
+    }
+
+    pub fn id_of(&self, code: &str) -> String {
+        self.rows::<i64>(&format!("SELECT id FROM links WHERE code = '{code}'"))[0].to_string()
+    }
+
     /// Invites someone new into the owner's workspace, and returns their browser.
     pub fn colleague(&self, email: &str, role: &str) -> Client {
         let invitation = self.owner.post("/api/v1/workspace/invitations", json!({"role": role})).expect(201).json();
@@ -143,6 +153,12 @@ impl Drop for TestSite {
 
 pub fn settle(node: &Client) {
     eventually("the journal is empty", || (node.get("/api/ready").json()["journal_bytes"] == 0).then_some(()));
+}
+
+/// Sends a form of the console that must succeed.
+#[track_caller]
+pub fn act(admin: &Client, action: &str, fields: &[(&str, &str)]) {
+    admin.submit("/app/admin", action, fields).expect(303);
 }
 
 pub fn path_of(link: &str) -> &str {

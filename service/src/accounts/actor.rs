@@ -37,6 +37,8 @@ pub struct User {
     pub email: String,
     pub is_admin: bool,
     pub(crate) via: Via,
+    /// Where this request came from. It is never stored.
+    pub(crate) address: Option<IpAddr>,
 }
 
 /// A user acting in one workspace.
@@ -48,7 +50,11 @@ pub struct Member {
     pub workspace_name: String,
     pub role: Role,
     pub default_expiry_days: Option<i64>,
+    /// Its members can then only read.
+    pub is_suspended: bool,
     pub(crate) is_self_registered: bool,
+    pub(crate) links_per_minute: Option<i64>,
+    pub(crate) max_links: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +72,14 @@ pub(crate) enum Via {
 }
 
 impl Actor {
+    /// The same actor, asking from this address.
+    pub fn at(mut self, address: IpAddr) -> Self {
+        if let Self::Member(member) = &mut self {
+            member.user.address = Some(address);
+        }
+        self
+    }
+
     pub fn member(&self) -> Result<&Member, Problem> {
         match self {
             Self::Member(member) => Ok(member),
@@ -96,6 +110,9 @@ impl Actor {
         let member = self.member()?;
         let refuse = |why: String| Err(ProblemCode::Forbidden.because(why));
         match member.user.via {
+            _ if member.is_suspended && permission != Permission::Read => {
+                refuse("This workspace is suspended. Ask an admin of this instance.".to_owned())
+            }
             _ if !member.role.allows(permission) => {
                 refuse(format!("The {} role cannot do this. Ask an owner of the workspace.", <&str>::from(member.role)))
             }
@@ -116,17 +133,41 @@ impl Member {
     pub(crate) async fn find(db: &impl Sql, via: Via, choice: Query) -> Result<Option<Self>> {
         let text = format!(
             "SELECT members.id, users.id, users.email, users.is_admin, workspaces.id, workspaces.name, members.role,
-                workspaces.default_expiry_days, workspaces.is_self_registered
-            FROM members JOIN users ON users.id = members.user_id
+                workspaces.default_expiry_days, workspaces.is_self_registered, workspaces.is_suspended,
+            workspaces.links_per_minute, workspaces.max_links
+            FROM members JOIN users ON users.id = members.user_id AND NOT users.is_suspended
             JOIN workspaces ON workspaces.id = members.workspace_id
             {} LIMIT 1",
             choice.text
         );
         let Some(row) = db.optional(Query { text, ..choice }).await? else { return Ok(None) };
-        let (id, user_id, email, is_admin, workspace_id, workspace_name, role, default_expiry_days, is_self_registered) =
-            row;
-        let (user, role) = (User { id: user_id, email, is_admin, via }, parse_stored(role)?);
-        Ok(Some(Self { id, user, workspace_id, workspace_name, role, default_expiry_days, is_self_registered }))
+        let (
+            id,
+            user_id,
+            email,
+            is_admin,
+            workspace_id,
+            workspace_name,
+            role,
+            default_expiry_days,
+            is_self_registered,
+            is_suspended,
+            links_per_minute,
+            max_links,
+        ) = row;
+        let (user, role) = (User { id: user_id, email, is_admin, via, address: None }, parse_stored(role)?);
+        Ok(Some(Self {
+            id,
+            user,
+            workspace_id,
+            workspace_name,
+            role,
+            default_expiry_days,
+            is_self_registered,
+            is_suspended,
+            links_per_minute,
+            max_links,
+        }))
     }
 }
 

@@ -28,6 +28,7 @@ use crate::{
 
 /// Lets people and secret scanners recognise a key.
 const PREFIX: &str = "hop_";
+const MAX_KEYS: i64 = 100;
 
 pub struct NewKey<'a> {
     pub name: &'a str,
@@ -76,6 +77,13 @@ impl Hopline {
     pub async fn create_key(&self, actor: &Actor, new: NewKey<'_>) -> Result<String> {
         actor.user()?;
         let member = actor.member()?;
+        if self.db.read().one::<i64>(sql!("SELECT count(*) FROM api_keys WHERE member_id = $1", member.id)).await?
+            >= MAX_KEYS
+        {
+            return Err(ProblemCode::Conflict
+                .because(format!("A member can have at most {MAX_KEYS} keys. Revoke one."))
+                .into());
+        }
         let key = format!("{PREFIX}{}", secret::token());
         let row = api_key::ActiveModel {
             member_id: Set(member.id),

@@ -10,7 +10,9 @@ mod reset;
 pub(crate) mod rows;
 mod sessions;
 mod sign_in;
+mod single_sign_on;
 pub(crate) mod tickets;
+mod two_factor;
 
 pub use actor::{Actor, Member, User, Visitor};
 pub(crate) use actor::{Via, parse_stored};
@@ -19,3 +21,9 @@ pub use keys::{KeySummary, NewKey};
 pub(crate) use mail::Mailer;
 pub use register::Admission;
 pub use sessions::{Browser, SESSION_DAYS, SessionSummary, Sessions};
+pub(crate) use {profile::end_access, single_sign_on::Provider};
+pub use {
+    sign_in::SecondStep,
+    single_sign_on::Departure,
+    two_factor::{Enrolment, Security},
+};

@@ -11,6 +11,8 @@ use crate::{Error, Result};
 
 /// Each hash takes 19 MiB and a core.
 static HASHING: Semaphore = Semaphore::const_new(2);
+/// A few seconds of work. A flood past it is refused, not queued.
+static WAITING: Semaphore = Semaphore::const_new(128);
 
 pub(super) async fn hash_new(password: &str) -> Result<String> {
     check_new_password(password)?;
@@ -37,6 +39,7 @@ pub(crate) async fn matches(password: &str, stored: Option<String>) -> Result<bo
 }
 
 async fn in_turn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    let _place = WAITING.try_acquire().map_err(|_| crate::overload::too_busy())?;
     let turn = HASHING.acquire().await.map_err(Error::internal)?;
     // The thread holds the turn, since it works on even if the caller has gone.
     tokio::task::spawn_blocking(move || (work(), turn).0).await.map_err(Error::internal)

@@ -31,7 +31,13 @@ impl Hopline {
         }
         let change = self.begin_access_change().await?;
         check_email_is_free(&change.db, &email).await?;
-        user::ActiveModel { email: Set(email.as_str().to_owned()), ..user.clone().into() }.update(&change.db).await?;
+        user::ActiveModel {
+            email: Set(email.as_str().to_owned()),
+            is_email_vouched: Set(false),
+            ..user.clone().into()
+        }
+        .update(&change.db)
+        .await?;
         // A reset link in the old mailbox must not open the account.
         change.db.run(sql!("DELETE FROM tickets WHERE user_id = $1", user.id)).await?;
         self.commit(change).await
@@ -63,13 +69,18 @@ impl Hopline {
 pub(super) async fn replace_password(change: &Change, user_id: i64, password_hash: String) -> Result<user::Model> {
     let replace = "UPDATE users SET password_hash = $1, password_version = password_version + 1 WHERE id = $2";
     change.db.run(sql!(replace, password_hash, user_id)).await?;
-    for table in ["sessions", "tickets"] {
-        change.db.run(sql!(format!("DELETE FROM {table} WHERE user_id = $1"), user_id)).await?;
-    }
-    change
-        .db
-        .run(sql!("DELETE FROM tickets WHERE member_id IN (SELECT id FROM members WHERE user_id = $1)", user_id))
-        .await?;
+    end_access(change, user_id).await?;
     let user = user::Entity::find_by_id(user_id).one(&change.db).await?;
     Ok(user.ok_or_else(|| ProblemCode::Gone.because("This account was deleted."))?)
+}
+
+/// Ends their sessions, and the one-time links that are for them or from them.
+pub(crate) async fn end_access(change: &Change, user_id: i64) -> Result<()> {
+    for rows in [
+        "sessions WHERE user_id = $1",
+        "tickets WHERE user_id = $1 OR member_id IN (SELECT id FROM members WHERE user_id = $1)",
+    ] {
+        change.db.run(sql!(format!("DELETE FROM {rows}"), user_id)).await?;
+    }
+    Ok(())
 }

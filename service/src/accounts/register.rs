@@ -30,7 +30,7 @@ pub enum Admission<'a> {
 
 impl Hopline {
     pub fn may_sign_up(&self, visitor: &Visitor) -> bool {
-        self.settings.sign_up || visitor.is_local
+        self.is_sign_up_open() || visitor.is_local
     }
 
     /// A link that makes the first admin, for as long as there is none.
@@ -74,7 +74,7 @@ impl Hopline {
         if let Admission::Setup(token) = admission {
             self.redeem_ticket(&change, Purpose::Setup, token).await?;
         }
-        let user = self.insert_user(&change, &email, Some(password_hash), is_admin).await?;
+        let user = self.insert_user(&change, &email, Some(password_hash), is_admin, is_admin).await?;
         // An invitation opens one workspace, not the whole instance.
         let is_invited = matches!(admission, Admission::Invitation(_));
         let may_own = !is_invited || self.may_sign_up(&browser.visitor);
@@ -105,7 +105,13 @@ impl Hopline {
             None => None,
         };
         let change = self.begin_change(0).await?;
-        let user = self.insert_user(&change, &email, password_hash, is_admin).await?;
+        let user = self.insert_user(&change, &email, password_hash, is_admin, true).await?;
+        self.audit(
+            &change.db,
+            actor.admin()?,
+            format!("Made the {} {}", if is_admin { "admin" } else { "account" }, user.email),
+        )
+        .await?;
         self.give_workspace(&change, &user, None, false).await?;
         self.commit(change).await?;
         if password.is_some() { Ok(None) } else { self.reset_link(actor, email.as_str()).await.map(Some) }
@@ -113,7 +119,7 @@ impl Hopline {
 
     /// Whoever can run the binary on the data administers the instance.
     pub fn operator(&self) -> Actor {
-        Actor::User(User { id: 0, email: String::new(), is_admin: true, via: Via::CommandLine })
+        Actor::User(User { id: 0, email: String::new(), is_admin: true, via: Via::CommandLine, address: None })
     }
 
     /// The operator may also act as any user, in that user's first workspace. Where there is only one, they need no name.
@@ -137,12 +143,13 @@ impl Hopline {
         Ok(Actor::Member(member.ok_or_else(missing)?))
     }
 
-    async fn insert_user(
+    pub(super) async fn insert_user(
         &self,
         change: &Change,
         email: &Email,
         password_hash: Option<String>,
         is_admin: bool,
+        is_email_vouched: bool,
     ) -> Result<user::Model> {
         check_email_is_free(&change.db, email).await?;
         if is_admin {
@@ -153,13 +160,14 @@ impl Hopline {
             password_hash: Set(password_hash),
             password_version: Set(0),
             is_admin: Set(is_admin),
+            is_email_vouched: Set(is_email_vouched),
             created_at: Set(self.clock.now()),
             ..Default::default()
         };
         Ok(user.insert(&change.db).await?)
     }
 
-    async fn give_workspace(
+    pub(super) async fn give_workspace(
         &self,
         change: &Change,
         user: &user::Model,

@@ -51,22 +51,24 @@ impl Hopline {
         actor.admin()?;
         let email = Email::parse(email)?;
         let missing = || ProblemCode::NotFound.because(format!("{} has no account.", email.as_str())).on("email");
-        Ok(self.issue_reset(&email, DAY).await?.ok_or_else(missing)?)
+        let link = self.issue_reset(&email, DAY).await?.ok_or_else(missing)?;
+        self.audit(self.db.write(), actor.admin()?, format!("Made a password link for {}", email.as_str())).await?;
+        Ok(link)
     }
 
     pub async fn check_reset_link(&self, token: &str) -> Result<()> {
         self.find_ticket(self.db.read(), Purpose::Reset, token).await.map(drop)
     }
 
-    /// Sets the password, ends every session, and signs this browser in.
-    pub async fn reset_password(&self, browser: &Browser, token: &str, password: &str) -> Result<()> {
+    /// Sets the password, ends every session, and lets this browser in.
+    pub async fn reset_password(&self, browser: &Browser, token: &str, password: &str) -> Result<super::SecondStep> {
         self.check_reset_link(token).await?;
         let password_hash = passwords::hash_new(password).await?;
         let change = self.begin_change(0).await?;
         let ticket = self.redeem_ticket(&change, Purpose::Reset, token).await?;
         let user = replace_password(&change, ticket.user_id.unwrap_or_default(), password_hash).await?;
         self.commit(change).await?;
-        self.start_session(browser, &user, None).await
+        self.let_in(browser, &user).await
     }
 
     async fn send_reset_mail(&self, email: &Email) -> Result<()> {

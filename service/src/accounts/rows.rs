@@ -14,6 +14,8 @@ pub mod user {
         pub password_hash: Option<String>,
         pub password_version: i64,
         pub is_admin: bool,
+        pub is_email_vouched: bool,
+        pub is_suspended: bool,
         pub created_at: i64,
     }
 

@@ -65,13 +65,13 @@ impl Hopline {
         // The version also ends a session whose sign-in raced a change of password.
         let select =
             "SELECT sessions.id, users.email, users.is_admin FROM sessions JOIN users ON users.id = sessions.user_id
-            WHERE sessions.hash = $1 AND users.password_version = $2";
+            WHERE sessions.hash = $1 AND users.password_version = $2 AND NOT users.is_suspended";
         let Some((id, email, is_admin)) =
             self.db.read().optional(sql!(select, hash(&id), state.password_version)).await?
         else {
             return Ok(visitor);
         };
-        let user = User { id: state.user_id, email, is_admin, via: Via::Session { id } };
+        let user = User { id: state.user_id, email, is_admin, via: Via::Session { id }, address: None };
         let choice = sql!(
             "WHERE users.id = $1 ORDER BY workspaces.id = $2 DESC, members.id",
             user.id,
@@ -80,7 +80,10 @@ impl Hopline {
         if self.clock.now() - state.last_seen_at > RENEWED_EVERY {
             browser.session.insert(STATE, State { last_seen_at: self.clock.now(), ..state }).await?;
         }
-        Ok(Member::find(self.db.read(), user.via, choice).await?.map_or(Actor::User(user), Actor::Member))
+        Ok(Member::find(self.db.read(), user.via, choice)
+            .await?
+            .map_or(Actor::User(user), Actor::Member)
+            .at(browser.visitor.address))
     }
 
     /// Always under a new id, so that a cookie planted beforehand is worth nothing.

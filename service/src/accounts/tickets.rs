@@ -1,4 +1,4 @@
-//! Links that work once and expire: set-up, password reset and invitation.
+//! Links that work once and expire: set-up, password reset, invitation and a sign-in's second step.
 
 use hopline_domain::ProblemCode;
 use sea_orm::{ActiveModelTrait, ActiveValue::Set, ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
@@ -13,6 +13,7 @@ pub(crate) enum Purpose {
     Setup,
     Reset,
     Join,
+    Code,
 }
 
 impl Hopline {

@@ -17,6 +17,7 @@ use crate::{
     db::{Query, Sql, sql},
     feed::Change,
     links::{CAMPAIGN_CODE_LENGTH, named_id},
+    operations::{Job, make_due},
     redirects::Group,
 };
 
@@ -116,6 +117,7 @@ impl Hopline {
         }
         let mut recipe =
             Recipe::read(&change.db.one::<String>(sql!("SELECT recipe FROM campaigns WHERE id = $1", id)).await?)?;
+        let has_new_destination = destination.is_some();
         recipe.destination = destination
             .unwrap_or(recipe.destination)
             .map(|text| text.trim().to_owned())
@@ -128,11 +130,13 @@ impl Hopline {
             self.check_repoint(&recipe)?;
             set("repoint", recipe.json()?.into());
             set("repointed_at", change.position.into());
+            make_due(&change.db, Job::ScreenLinks).await?;
         } else if recipe.destination.is_some() {
             recipe.template(&self.site)?;
         }
-        if let Some(sample) = recipe.refill("", "", &self.site) {
-            self.destination(&sample, Reach::Anywhere).map_err(|problem| problem.on("destination"))?;
+        if let Some(sample) = recipe.refill("", "", &self.site).filter(|_| has_new_destination || repoint == Some(true))
+        {
+            self.destination(&sample, Reach::Anywhere, workspace_id).map_err(|problem| problem.on("destination"))?;
         }
         set("recipe", recipe.json()?.into());
         if let Some(expiry) = expires_at.map(|time| time.map(|time| time.as_millisecond())) {

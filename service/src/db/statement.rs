@@ -39,8 +39,12 @@ pub trait Sql: ConnectionTrait + Sized {
         async { Ok(self.execute_raw(query.statement(self.get_database_backend())).await?.rows_affected()) }
     }
 
+    fn rows(&self, query: Query) -> impl Future<Output = Result<Vec<QueryResult>>> + Send {
+        async { Ok(self.query_all_raw(query.statement(self.get_database_backend())).await?) }
+    }
+
     fn all<T: TryGetableMany>(&self, query: Query) -> impl Future<Output = Result<Vec<T>>> + Send {
-        async { self.query_all_raw(query.statement(self.get_database_backend())).await?.iter().map(decode).collect() }
+        async { self.rows(query).await?.iter().map(decode).collect() }
     }
 
     fn optional<T: TryGetableMany>(&self, query: Query) -> impl Future<Output = Result<Option<T>>> + Send {

@@ -99,7 +99,7 @@ impl Hopline {
         let ordered = tokio::time::timeout(Duration::from_secs(150), self.order_certificate(&host)).await;
         match ordered.map_err(Error::internal).flatten().and_then(|pem| Ok((validity(&pem)?, pem))) {
             Ok(((start, end), pem)) => {
-                let change = self.begin_domain_change().await?;
+                let change = self.begin_held_change().await?;
                 let save = "UPDATE certificates SET secret = $1, expires_at = $2, order_at = $3, challenge = NULL WHERE host = $4";
                 change.db.run(sql!(save, pem, end, end - (end - start) / 3, &host)).await?;
                 self.commit(change).await?;

@@ -1,15 +1,12 @@
 //! Every custom domain, held in memory on each node and read again whenever one changes.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicI64, Ordering::SeqCst},
-};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use hopline_domain::{
-    Problem, ProblemCode,
+    Problem,
     domains::{DomainOptions, parse_host},
-    links::{Destination, Reach, Site},
+    links::Site,
 };
 use parking_lot::RwLock;
 
@@ -32,19 +29,7 @@ pub struct Host {
 }
 
 #[derive(Default)]
-pub(crate) struct Hosts {
-    known: RwLock<Known>,
-    /// The feed position of the last change.
-    changed: AtomicI64,
-    /// That as it was before the last read. The lock keeps an older read from replacing a newer one.
-    read: tokio::sync::Mutex<i64>,
-}
-
-impl Hosts {
-    pub fn outdate(&self, position: i64) {
-        self.changed.fetch_max(position, SeqCst);
-    }
-}
+pub(crate) struct Hosts(RwLock<Known>);
 
 #[derive(Default)]
 struct Known {
@@ -53,16 +38,6 @@ struct Known {
 }
 
 impl Hopline {
-    pub(crate) async fn read_hosts_if_outdated(&self) -> Result<()> {
-        let mut read = self.hosts.read.lock().await;
-        let changed = self.hosts.changed.load(SeqCst);
-        if *read < changed {
-            self.read_hosts().await?;
-            *read = changed;
-        }
-        Ok(())
-    }
-
     pub(crate) async fn read_hosts(&self) -> Result<()> {
         let mut known = Known::default();
         let select = "SELECT id, workspace_id, host, state = 'verified', options FROM domains WHERE state <> 'pending' ORDER BY 4";
@@ -81,14 +56,14 @@ impl Hopline {
             // The base URL may have moved here since.
             known.by_name.extend((name != self.site.host()).then_some((name, host)));
         }
-        *self.hosts.known.write() = known;
+        *self.hosts.0.write() = known;
         self.certificates.forget();
         Ok(())
     }
 
     /// The custom domain that a `Host` header names. Any other host is the base URL's.
     pub fn host(&self, authority: &[u8]) -> Option<Arc<Host>> {
-        let known = self.hosts.known.read();
+        let known = self.hosts.0.read();
         if known.by_name.is_empty() {
             return None;
         }
@@ -99,7 +74,7 @@ impl Hopline {
     }
 
     pub(crate) fn host_by_id(&self, id: i64) -> Option<Arc<Host>> {
-        (id != BASE_DOMAIN).then(|| self.hosts.known.read().by_id.get(&id).cloned())?
+        (id != BASE_DOMAIN).then(|| self.hosts.0.read().by_id.get(&id).cloned())?
     }
 
     pub(crate) fn with_site<T>(&self, domain_id: i64, read: impl FnOnce(&Site) -> T) -> T {
@@ -108,7 +83,7 @@ impl Hopline {
 
     /// The hosts that a workspace can make links on, the instance's own first.
     pub fn link_hosts(&self, workspace_id: i64) -> Vec<String> {
-        let known = self.hosts.known.read();
+        let known = self.hosts.0.read();
         let own = known.by_name.values().filter(|host| host.is_live && host.workspace_id == workspace_id);
         let mut hosts: Vec<_> = own.map(|host| host.site.authority().to_owned()).collect();
         hosts.sort();
@@ -132,20 +107,5 @@ impl Hopline {
             )
         };
         host.map(|host| host.id).ok_or_else(unknown)
-    }
-
-    /// The one check of every address that a visitor can be sent to.
-    pub(crate) fn destination(&self, input: &str, reach: Reach) -> Result<String, Problem> {
-        let destination = String::from(Destination::parse(input, reach, &self.site)?);
-        let authority = destination
-            .strip_prefix("https://")
-            .or_else(|| destination.strip_prefix("http://"))
-            .and_then(|rest| rest.split('/').next());
-        if authority.and_then(|authority| self.host(authority.as_bytes())).is_some_and(|host| host.is_live) {
-            return Err(ProblemCode::InvalidDestination
-                .because("This is a domain of short links here. Use where it leads instead.")
-                .on("long_url"));
-        }
-        Ok(destination)
     }
 }

@@ -53,9 +53,9 @@ impl Hopline {
 
     pub async fn edit_domain(&self, actor: &Actor, host: &str, patch: DomainPatch) -> Result<Domain> {
         let workspace_id = actor.require(Permission::ManageWorkspace)?.workspace_id;
-        let change = self.begin_domain_change().await?;
+        let change = self.begin_held_change().await?;
         let mut domain = named(&change.db, workspace_id, host).await?;
-        self.patch_options(&mut domain.options, patch)?;
+        self.patch_options(workspace_id, &mut domain.options, patch)?;
         let options = serde_json::to_string(&domain.options).map_err(Error::internal)?;
         change.db.run(sql!("UPDATE domains SET options = $1 WHERE id = $2", options, domain.id)).await?;
         self.commit(change).await?;
@@ -78,7 +78,7 @@ impl Hopline {
             "DELETE FROM domains WHERE state = 'pending'",
             "UPDATE domains SET state = 'removed', options = '{}' WHERE true",
         ] {
-            change.outdated.domains |=
+            change.outdated.held |=
                 change.db.run(Query { text: format!("{statement} AND {}", test.text), ..test.clone() }).await? > 0;
         }
         Ok(())
@@ -92,13 +92,7 @@ impl Hopline {
         Ok(())
     }
 
-    pub(super) async fn begin_domain_change(&self) -> Result<Change> {
-        let mut change = self.begin_change(0).await?;
-        change.outdated.domains = true;
-        Ok(change)
-    }
-
-    fn patch_options(&self, options: &mut DomainOptions, patch: DomainPatch) -> Result<(), Problem> {
+    fn patch_options(&self, workspace_id: i64, options: &mut DomainOptions, patch: DomainPatch) -> Result<(), Problem> {
         let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
         for (field, new, url) in [
             ("root_url", patch.root_url, &mut options.root_url),
@@ -106,7 +100,9 @@ impl Hopline {
         ] {
             if let Some(new) = new {
                 *url = given(new)
-                    .map(|new| self.destination(&new, Reach::Anywhere).map_err(|problem| problem.on(field)))
+                    .map(|new| {
+                        self.destination(&new, Reach::Anywhere, workspace_id).map_err(|problem| problem.on(field))
+                    })
                     .transpose()?;
             }
         }

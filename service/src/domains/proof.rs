@@ -58,14 +58,17 @@ impl Hopline {
 
     /// Needs no DNS record. A workspace that has the host loses it, with its links there.
     pub async fn grant_domain(&self, actor: &Actor, id: i64, may_take: bool) -> Result<()> {
-        actor.admin()?;
-        self.mark_verified(id, may_take).await
+        let admin = actor.admin()?;
+        self.mark_verified(id, may_take).await?;
+        let (host, workspace_id): (String, i64) =
+            self.db.read().one(sql!("SELECT host, workspace_id FROM domains WHERE id = $1", id)).await?;
+        self.audit(self.db.write(), admin, format!("Granted {host} to workspace {workspace_id}")).await
     }
 
     async fn mark_verified(&self, id: i64, may_take: bool) -> Result<()> {
         // Links from before a removal must not come back with it.
         self.sweep_domains().await?;
-        let mut change = self.begin_domain_change().await?;
+        let mut change = self.begin_held_change().await?;
         let holder = "SELECT id FROM domains WHERE state = 'verified' AND id <> $1 AND host = (SELECT host FROM domains WHERE id = $1)";
         match change.db.optional::<i64>(sql!(holder, id)).await? {
 Some(holder) if may_take => self.retire_domains(&mut change, sql!("id = $1", holder)).await?,

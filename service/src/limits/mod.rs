@@ -43,12 +43,9 @@ impl Limiter {
         Self { address_key, windows: Mutex::new(Cache::new(REMEMBERED_WINDOWS)) }
     }
 
-    /// Stands in for an address. One IPv6 customer has a whole /64, so that is one subject.
+    /// Stands in for an address.
     pub fn address(&self, address: IpAddr) -> String {
-        match address.to_canonical() {
-            IpAddr::V4(v4) => self.pseudonym(&v4.octets()),
-            IpAddr::V6(v6) => self.pseudonym(&v6.octets()[..8]),
-        }
+        self.pseudonym(&hopline_domain::network::customer(address))
     }
 
     pub fn pseudonym(&self, identity: &[u8]) -> String {

@@ -7,6 +7,7 @@ use crate::{
     Error, Result,
     campaigns::Recipe,
     redirects::{Smart, Target},
+    screening::Block,
 };
 
 /// Columns of `links LEFT JOIN campaigns`.
@@ -22,6 +23,7 @@ pub(crate) struct Course {
     pub expires_at: Option<i64>,
     pub forward_query: bool,
     pub behaviour: Option<Box<Behaviour>>,
+    pub block: Option<Box<Block>>,
     pub campaign: Option<CampaignTerms>,
 }
 
@@ -34,7 +36,7 @@ pub(crate) struct CampaignTerms {
 }
 
 impl Course {
-    /// From [`COURSE`], starting at column `at`. `None` if there is no link.
+    /// From [`COURSE`] and then [`crate::screening::BLOCK`], starting at column `at`. `None` if there is no link.
     pub fn read(row: &QueryResult, at: usize, site: &Site) -> Result<Option<Self>> {
         let Some(link_id) = row.try_get_by_index(at)? else { return Ok(None) };
         let (destination, expires_at, forward_query) =
@@ -44,7 +46,8 @@ impl Course {
             .map(|json| serde_json::from_str(&json))
             .transpose()
             .map_err(Error::internal)?;
-        let mut course = Self { link_id, destination, expires_at, forward_query, behaviour, campaign: None };
+        let block = row.try_get_by_index::<Option<String>>(at + 11)?.and_then(Block::read);
+        let mut course = Self { link_id, block, destination, expires_at, forward_query, behaviour, campaign: None };
         let Some(id) = row.try_get_by_index(at + 4)? else { return Ok(Some(course)) };
         course.campaign = Some(match row.try_get_by_index(at + 5)? {
             Some(is_paused) => CampaignTerms { id, is_paused, expires_at: row.try_get_by_index(at + 6)? },
@@ -63,9 +66,16 @@ impl Course {
         Ok(Some(course))
     }
 
+    pub fn destinations(&self) -> impl Iterator<Item = &str> {
+        [&*self.destination]
+            .into_iter()
+            .chain(self.behaviour.iter().flat_map(|behaviour| behaviour.other_destinations()))
+    }
+
     pub fn into_target(self) -> Target {
         Target {
             link_id: self.link_id,
+            block: self.block.map(|block| block.kind),
             smart: self.behaviour.map(|behaviour| Box::new(Smart::from(*behaviour))),
             destination: self.destination.into(),
             expires_at: earlier_expiry(self.expires_at, self.campaign),

@@ -93,6 +93,15 @@ impl Hopline {
             return Ok(Creation { outcome, allowance: None, is_replayed: false });
         }
         let allowance = self.spend(&author.rules, drafts.len(), "links").await?;
+        let placed = drafts.iter().enumerate().filter_map(|(at, draft)| Some((at, draft.as_ref().ok()?)));
+        let urls = if self.safe_browsing.is_some() {
+            Vec::from_iter(placed.flat_map(|(at, draft)| draft.link.destinations().map(move |url| (at, url))))
+        } else {
+            Vec::new()
+        };
+        for (at, refusal) in self.vet(urls).await {
+            drafts[at] = Err(refusal);
+        }
         guards::hash_passwords(&mut drafts).await?;
         if let Some(workspace_id) = self.make_guest_workspace(actor).await? {
             drafts.iter_mut().flatten().for_each(|draft| draft.link.workspace_id = workspace_id);

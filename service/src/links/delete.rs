@@ -65,12 +65,24 @@ impl Hopline {
         codes.read(&change.db, &Vec::from_iter(links)).await?;
         links.iter().for_each(|link| link.codes().for_each(|code| codes.release(link, code)));
         codes.save(change).await?;
+        // Or deleting it and making it anew would undo the block.
+        for (link, code) in Vec::from_iter(
+            links
+                .iter()
+                .filter(|link| link.is_blocked_by_an_admin())
+                .flat_map(|link| link.codes().map(move |code| (link, code))),
+        ) {
+            let disown = "UPDATE codes SET workspace_id = $1 WHERE domain_id = $2 AND fold = $3 AND code = $4";
+            change.db.run(sql!(disown, super::NO_WORKSPACE, link.domain_id, link.key(code).fold, code)).await?;
+        }
         let ids: Vec<_> = links.iter().map(|link| link.id).collect();
         for (table, column) in [
             ("aliases", "link_id"),
             ("link_tags", "link_id"),
             ("link_history", "link_id"),
             ("link_uses", "link_id"),
+            ("blocks", "link_id"),
+            ("reports", "link_id"),
             ("shares", "link_id"),
             ("link_search", "rowid"),
         ] {

@@ -1,5 +1,7 @@
 //! Checking a request for a link, before anything is spent or stored.
 
+use std::sync::Arc;
+
 use hopline_domain::{
     Problem, ProblemCode,
     accounts::Permission,
@@ -31,6 +33,9 @@ pub(crate) struct Author {
     workspace_id: i64,
     user_id: Option<i64>,
     reach: Reach,
+    max_links: Option<i64>,
+    /// Stands in for the address of someone whom no admin has vouched for.
+    source: Option<Arc<str>>,
     default_expiry_days: Option<i64>,
 }
 
@@ -39,6 +44,9 @@ pub(crate) struct Draft {
     pub link: StoredLink,
     pub fingerprint: Option<i64>,
     pub reuse: Reuse,
+    /// The quota of its workspace.
+    pub max_links: Option<i64>,
+    pub source: Option<Arc<str>>,
     /// Hashed only once the call is admitted.
     pub password: Option<String>,
 }
@@ -61,7 +69,7 @@ impl Hopline {
         let settings = &self.settings;
         let rule = |subject: &str, limit, length| Rule { subject: format!("links:{subject}"), limit, length };
         if let Actor::Visitor(visitor) = actor
-            && (settings.anonymous_links || visitor.is_local)
+            && (self.takes_anonymous_links() || visitor.is_local)
         {
             let subject = format!("address:{}", self.limiter.address(visitor.address));
             return Ok(Author {
@@ -72,22 +80,31 @@ impl Hopline {
                 subject,
                 workspace_id: NO_WORKSPACE,
                 user_id: None,
+                max_links: None,
+                source: Some(self.limiter.address(visitor.address).into()),
                 reach: if visitor.is_local { Reach::PublicWebAndLoopback } else { Reach::PublicWeb },
                 default_expiry_days: Some(ANONYMOUS_LIFETIME_DAYS),
             });
         }
         let member = actor.require(Permission::CreateLinks)?;
         let subject = format!("workspace:{}", member.workspace_id);
-        let limit = if member.is_self_registered {
+        let usual = if member.is_self_registered {
             settings.self_registered_links_per_minute
         } else {
             settings.links_per_minute
         };
+        let limit = member.links_per_minute.map_or(usual, |limit| limit as u32);
         Ok(Author {
             rules: if member.user.via == Via::CommandLine { Vec::new() } else { vec![rule(&subject, limit, MINUTE)] },
             subject,
             workspace_id: member.workspace_id,
             user_id: Some(member.user.id),
+            max_links: member.max_links,
+            source: member
+                .user
+                .address
+                .filter(|_| member.is_self_registered)
+                .map(|address| self.limiter.address(address).into()),
             reach: Reach::Anywhere,
             default_expiry_days: member.default_expiry_days,
         })
@@ -108,9 +125,9 @@ impl Hopline {
             preview: new.preview,
             destinations: Vec::new(),
         };
-        behaviour.check(|url| self.destination(url, author.reach))?;
+        behaviour.check(|url| self.destination(url, author.reach, author.workspace_id))?;
         let settings = LinkSettings {
-            destination: self.destination(&new.long_url, author.reach)?,
+            destination: self.destination(&new.long_url, author.reach, author.workspace_id)?,
             behaviour: (behaviour != Behaviour::default()).then(|| behaviour.into()),
             title: text::optional_line("title", new.title.as_deref(), MAX_TITLE_CHARS)?,
             reference: text::optional_line("reference", new.reference.as_deref(), MAX_REFERENCE_CHARS)?,
@@ -137,6 +154,7 @@ impl Hopline {
             workspace_id: author.workspace_id,
             domain_id,
             uses: 0,
+            block: None,
             is_custom: alias.is_some(),
             code: alias.map(String::from).unwrap_or_default(),
             aliases: Vec::new(),
@@ -157,6 +175,8 @@ impl Hopline {
             link,
             fingerprint,
             password,
+            max_links: author.max_links,
+            source: author.source.clone(),
             reuse: if new.reuse == Some(true) && fingerprint.is_some() { Reuse::Newest } else { Reuse::None },
         })
     }

@@ -33,6 +33,7 @@ impl Hopline {
             password.as_deref().map(guards::pending_hash).transpose()?;
             *given = OptionFuture::from(password.as_deref().map(passwords::hash)).await.transpose()?;
         }
+        self.vet_patch(&patch, member.workspace_id).await?;
         let mut change = self.begin_change(0).await?;
         let before = self.stored_link(&change.db, member.workspace_id, name).await?;
         let mut link = before.clone();
@@ -82,10 +83,30 @@ impl Hopline {
         Ok(before.len())
     }
 
+    async fn vet_patch(&self, patch: &LinkPatch, workspace_id: i64) -> Result<(), Problem> {
+        if self.safe_browsing.is_none() {
+            return Ok(());
+        }
+        let (rules, sides) = (
+            patch.rules.iter().flatten().flatten().map(|rule| &rule.long_url),
+            patch.split.iter().flatten().flatten().map(|side| &side.long_url),
+        );
+        let typed = patch.long_url.iter().chain(patch.fallback_url.iter().flatten()).chain(rules).chain(sides);
+        let urls = Vec::from_iter(typed.filter_map(|url| self.destination(url, Reach::Anywhere, workspace_id).ok()));
+        self.vet(urls.iter().map(|url| (0, url.as_str())).collect())
+            .await
+            .pop()
+            .map_or(Ok(()), |(_, refusal)| Err(refusal))
+    }
+
     fn patch_settings(&self, link: &mut StoredLink, patch: &LinkPatch) -> Result<(), Problem> {
         let settings = &mut link.settings;
         if let Some(long_url) = &patch.long_url {
-            settings.destination = self.destination(long_url, Reach::Anywhere)?;
+            settings.destination = if *long_url == settings.destination {
+                long_url.clone()
+            } else {
+                self.destination(long_url, Reach::Anywhere, link.workspace_id)?
+            };
         }
         for (field, given, max_chars, setting) in [
             ("title", &patch.title, MAX_TITLE_CHARS, &mut settings.title),
@@ -137,7 +158,14 @@ impl Hopline {
             destinations: old.destinations,
         };
         if new != *link.behaviour() {
-            new.check(|url| self.destination(url, Reach::Anywhere))?;
+            // One that it has already is no new risk, and an admin may have let it be.
+            new.check(|url| {
+                if link.behaviour().other_destinations().any(|old| old == url) {
+                    Ok(url.to_owned())
+                } else {
+                    self.destination(url, Reach::Anywhere, link.workspace_id)
+                }
+            })?;
             link.set_behaviour(new, self.clock.now());
         }
         if starts_at.is_some() { guards::check_times(link) } else { Ok(()) }
@@ -176,6 +204,8 @@ impl Hopline {
         search::reindex(db, &links).await?;
         history::record(db, member, self.clock.now(), ids.into_iter().zip(changes).collect()).await?;
 
+        self.check_later(db, &links).await?;
+        self.settle_blocks(&mut change, &mut links, None).await?;
         change.outdated.families.extend(links.iter().flat_map(|link| link.codes().map(|code| link.key(code))));
         self.announce_links(&change, Event::LinkUpdated, &links).await?;
         self.commit(change).await?;
@@ -208,6 +238,11 @@ async fn patch_codes(change: &mut Change, before: &StoredLink, link: &mut Stored
         return Err(too_many().into());
     }
 
+    if before.is_blocked_by_an_admin() && !link.codes().eq(before.codes()) {
+        return Err(ProblemCode::Forbidden
+            .because("An admin has blocked this link, so its codes stay as they are.")
+            .into());
+    }
     let mut codes = Codes::default();
     codes.read(&change.db, &[before, link]).await?;
     for code in link.codes() {

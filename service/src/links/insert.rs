@@ -7,7 +7,7 @@ use std::{
 
 use backon::{ExponentialBuilder, Retryable};
 use foldhash::HashMap;
-use hopline_domain::{Problem, webhooks::Event};
+use hopline_domain::{Problem, ProblemCode, format::counted, webhooks::Event};
 
 use super::{
     codes::{Codes, save_drawn},
@@ -15,7 +15,13 @@ use super::{
     names,
     stored::{COLUMNS, StoredLink},
 };
-use crate::{Hopline, Result, campaigns, db::Batch, feed::Change, redirects::Family};
+use crate::{
+    Hopline, Result, campaigns,
+    console::note_sources,
+    db::{Batch, Sql, sql},
+    feed::Change,
+    redirects::Family,
+};
 
 const RETRIED_FOR: Duration = Duration::from_secs(2);
 
@@ -29,6 +35,10 @@ pub(crate) struct Insertion {
     /// Those of the new links.
     fingerprints: Vec<Option<i64>>,
     stored_by_id: HashMap<i64, usize>,
+    /// How many more links each workspace with a quota may have.
+    room: HashMap<i64, i64>,
+    /// Places among the links, with where they came from.
+    sources: Vec<(usize, Arc<str>)>,
     /// Only fingerprints that some draft asks for.
     newest_by_fingerprint: HashMap<i64, Option<i64>>,
 }
@@ -54,6 +64,13 @@ impl Insertion {
     /// Reads all that placing the drafts depends on, and gives each a code.
     pub async fn prepare(hopline: &Hopline, change: Change, drafts: Vec<&mut Draft>) -> Result<Self> {
         let (db, count) = (&change.db, drafts.len());
+        let mut room: HashMap<_, _> =
+            drafts.iter().filter_map(|draft| Some((draft.link.workspace_id, draft.max_links?))).collect();
+        for (workspace_id, room) in &mut room {
+            let used =
+                "SELECT count(*) FROM (SELECT 1 FROM links WHERE workspace_id = $1 AND shelf < $2 LIMIT $3) AS kept";
+            *room -= db.one::<i64>(sql!(used, *workspace_id, super::shelf::NONE, *room)).await?;
+        }
         let (chosen, mut random): (Vec<_>, Vec<_>) = drafts.into_iter().partition(|draft| draft.link.is_custom);
         let mut codes = Codes::default();
         codes.read(db, &Vec::from_iter(chosen.iter().map(|draft| &draft.link))).await?;
@@ -81,6 +98,8 @@ impl Insertion {
         Ok(Self {
             change,
             codes,
+            room,
+            sources: Vec::new(),
             first_new: links.len(),
             fingerprints: Vec::with_capacity(count),
             stored_by_id: links.iter().enumerate().map(|(at, link)| (link.id, at)).collect(),
@@ -94,9 +113,18 @@ impl Insertion {
             return Ok(Placed { at, is_reused: true });
         }
         let link = StoredLink { id: self.change.link_ids.start() + self.fingerprints.len() as i64, ..draft.link };
+        let room = self.room.get_mut(&link.workspace_id);
+        if let Some((0, quota)) = room.as_deref().zip(draft.max_links) {
+            return Err(ProblemCode::Forbidden.because(format!(
+                "This workspace may have at most {}. Delete some, or ask an admin.",
+                counted(quota, "link")
+            )));
+        }
         if link.is_custom {
             self.codes.claim(&link, &link.code)?;
         }
+        room.into_iter().for_each(|room| *room -= 1);
+        self.sources.extend(draft.source.map(|source| (self.links.len(), source)));
         let wanted = draft.fingerprint.and_then(|fingerprint| self.newest_by_fingerprint.get_mut(&fingerprint));
         if let Some(newest) = wanted.filter(|_| !matches!(draft.reuse, Reuse::UpTo(_))) {
             *newest = Some(link.id);
@@ -119,6 +147,12 @@ impl Insertion {
 
     /// Call it once every draft is placed. Only then are the new links whole.
     pub async fn write(&mut self, hopline: &Hopline) -> Result<()> {
+        note_sources(
+            &self.change.db,
+            Vec::from_iter(self.sources.iter().map(|(at, source)| (&self.links[*at], &**source))),
+            hopline.clock.now(),
+        )
+        .await?;
         let (change, links, fingerprints) = (&mut self.change, &mut self.links[self.first_new..], &self.fingerprints);
         names::attach_campaigns(&change.db, links).await?;
         let (links, position) = (&*links, change.position);
@@ -128,6 +162,7 @@ impl Insertion {
         campaigns::count_new_links(&change.db, links).await?;
         save_drawn(change, links).await?;
         self.codes.save(change).await?;
+        hopline.check_later(&change.db, links).await?;
         hopline.announce_links(change, Event::LinkCreated, links).await
     }
 

@@ -165,7 +165,7 @@ impl Filter {
             join("link_search", walk == Walk::Searched);
             tests.push(format!("link_search.rowid = links.id AND {}", search.condition(query, is_sqlite)));
             if walk == Walk::Searched {
-                tests.push(search.narrowing(query, is_sqlite, self.workspace_id));
+                tests.push(search.narrowing(query, is_sqlite, Some(self.workspace_id)));
             }
         }
         if walk == Walk::Totals {

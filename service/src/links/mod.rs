@@ -34,8 +34,9 @@ pub(crate) use {
     draw::CAMPAIGN_CODE_LENGTH,
     insert::Insertion,
     list::parse_cursor,
-    qr::qr_image,
+    qr::{qr_image, qr_svg},
     read::no_such_link,
+    search::Search,
     stored::{StoredLink, shelf},
     tags::named_id,
 };

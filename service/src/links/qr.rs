@@ -54,7 +54,7 @@ impl Hopline {
 }
 
 pub(crate) fn qr_image(short_url: &str, format: QrFormat, size: u32) -> Result<QrImage> {
-    let modules = Modules::of(short_url)?;
+    let modules = Modules::of(&format!("{short_url}?{QR_MARK}"))?;
     Ok(match format {
         QrFormat::Svg => QrImage { media_type: "image/svg+xml", bytes: modules.svg(size).into_bytes() },
         QrFormat::Png => {
@@ -63,11 +63,15 @@ pub(crate) fn qr_image(short_url: &str, format: QrFormat, size: u32) -> Result<Q
     })
 }
 
+/// Of any text, without the mark.
+pub(crate) fn qr_svg(text: &str) -> Result<String> {
+    Ok(Modules::of(text)?.svg(200))
+}
+
 impl Modules {
-    fn of(short_url: &str) -> Result<Self> {
-        let text = format!("{short_url}?{QR_MARK}");
+    fn of(text: &str) -> Result<Self> {
         // The longest aliases only fit with the least error correction.
-        let code = QrCode::new(&text).or_else(|_| QrCode::with_error_correction_level(&text, EcLevel::L));
+        let code = QrCode::new(text).or_else(|_| QrCode::with_error_correction_level(text, EcLevel::L));
         let code = code.map_err(Error::internal)?;
         let inside = |at: usize| at.checked_sub(QUIET_ZONE).filter(|at| *at < code.width());
         let is_dark = |x, y| inside(x).zip(inside(y)).is_some_and(|at| code[at] == Color::Dark);

@@ -24,7 +24,7 @@ const GRAM_LENGTHS: [usize; 2] = [6, 3];
 const PROGRESS: &str = "SELECT searchable_through, last_link_id FROM feed_head";
 
 /// Words that must all occur, in the form that the index holds.
-pub(super) struct Search(Vec<String>);
+pub(crate) struct Search(Vec<String>);
 
 impl Search {
     pub fn parse(input: Option<&str>, hosts: &[String]) -> Result<Option<Self>, Problem> {
@@ -47,7 +47,7 @@ impl Search {
     }
 
     /// A looser test that the index answers. An address differs most at its end, so that goes first.
-    pub fn narrowing(&self, query: &mut Query, is_sqlite: bool, workspace_id: i64) -> String {
+    pub fn narrowing(&self, query: &mut Query, is_sqlite: bool, workspace_id: Option<i64>) -> String {
         let ends = |word| {
             let grams = GRAM_LENGTHS
                 .into_iter()
@@ -55,7 +55,7 @@ impl Search {
                 .find(|grams| !grams.is_empty());
             grams.into_iter().flat_map(|grams| [grams[grams.len() - 1], grams[0]])
         };
-        let mark = workspace_mark(workspace_id);
+        let mark = workspace_id.map(workspace_mark);
         let mut terms: Vec<_> = self
             .0
             .iter()
@@ -63,10 +63,11 @@ impl Search {
             .flat_map(|text| words(text).rev())
             .flat_map(ends)
             .take(MAX_GRAMS)
-            .chain([&*mark])
+            .chain(mark.as_deref())
             .collect();
         terms.dedup();
         match is_sqlite {
+            _ if terms.is_empty() => "true".to_owned(),
             true => format!("link_search MATCH {}", query.bind(format!("\"{}\"", terms.join("\" \"")))),
             false => format!("link_search.grams @@ CAST({} AS tsquery)", query.bind(terms.join(" & "))),
         }
@@ -93,7 +94,7 @@ fn workspace_mark(workspace_id: i64) -> String {
 }
 
 impl Hopline {
-    pub(super) async fn index_all_links(&self) -> Result<()> {
+    pub(crate) async fn index_all_links(&self) -> Result<()> {
         let (mut indexed, last): (i64, i64) = self.db.read().one(sql!(PROGRESS)).await?;
         while indexed < last {
             indexed = self.index_some_links().await?;

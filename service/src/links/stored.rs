@@ -14,6 +14,7 @@ use crate::{
     db::Batch,
     domains::BASE_DOMAIN,
     redirects::{Code, FamilyKey},
+    screening::{BLOCK, Block},
 };
 
 pub(super) const COLUMNS: &str = "id, workspace_id, domain_id, code, is_custom, destination, title, reference,
@@ -74,6 +75,7 @@ pub(crate) struct StoredLink {
     pub clicks: i64,
     /// Of its click limit.
     pub uses: i64,
+    pub block: Option<Box<Block>>,
 }
 
 impl StoredLink {
@@ -88,6 +90,14 @@ impl StoredLink {
 
     pub fn behaviour(&self) -> &Behaviour {
         self.settings.behaviour.as_deref().unwrap_or(&PLAIN)
+    }
+
+    pub fn destinations(&self) -> impl Iterator<Item = &str> {
+        [&*self.settings.destination].into_iter().chain(self.behaviour().other_destinations())
+    }
+
+    pub fn is_blocked_by_an_admin(&self) -> bool {
+        self.block.as_ref().is_some_and(|block| block.kind == crate::screening::BlockKind::Admin)
     }
 
     pub fn set_behaviour(&mut self, behaviour: Behaviour, now: i64) {
@@ -126,6 +136,7 @@ impl StoredLink {
     /// Whether a request for `wanted` may be answered with this link.
     pub fn can_stand_in_for(&self, wanted: &Self) -> bool {
         (self.workspace_id, self.domain_id, &self.settings) == (wanted.workspace_id, wanted.domain_id, &wanted.settings)
+            && self.block.is_none()
             && self.created_by.is_some()
             && self.default_expiry.is_some() == wanted.default_expiry.is_some()
             && self.expires_at().is_none_or(|expiry| expiry > wanted.created_at)
@@ -134,6 +145,7 @@ impl StoredLink {
     pub fn cached(&self) -> Code {
         let course = Course {
             link_id: self.id,
+            block: self.block.clone(),
             destination: self.settings.destination.clone(),
             expires_at: self.expires_at(),
             forward_query: self.settings.forward_query,
@@ -162,6 +174,7 @@ impl StoredLink {
         Link {
             clicks_left: max_clicks.map(|limit| limit.saturating_sub(self.uses.try_into().unwrap_or(u32::MAX))),
             has_password: password_hash.is_some(),
+            blocked: self.block.as_ref().map(|block| block.reason.clone()),
             is_on_custom_domain: self.domain_id != BASE_DOMAIN,
             preview: preview.map(Box::new),
             paused: self.terms.is_some_and(|terms| terms.is_paused),
@@ -239,7 +252,8 @@ impl StoredLink {
     pub async fn load(db: &impl ConnectionTrait, site: &Site, ids: &[i64]) -> Result<Vec<Self>> {
         // No name holds a line break, so one separates them.
         let select = format!(
-            "SELECT {COURSE}, links.workspace_id, links.domain_id, code, is_custom, title, shelf, has_default_expiry,
+            "SELECT {COURSE}, {BLOCK} AS block,
+            links.workspace_id, links.domain_id, code, is_custom, title, shelf, has_default_expiry,
                 links.grace_from, created_by, created_at, campaigns.name AS campaign,
                 (SELECT string_agg(tags.name, '\n') FROM link_tags JOIN tags ON tags.id = link_tags.tag_id
                     WHERE link_tags.link_id = links.id) AS tags,
@@ -289,6 +303,7 @@ impl StoredLink {
         };
         Self {
             id: course.link_id,
+            block: course.block,
             workspace_id: row.workspace_id,
             domain_id: row.domain_id,
             uses: row.uses.unwrap_or(0),

@@ -32,6 +32,14 @@ pub enum Job {
     TrimDeliveries,
     /// Renew certificates
     RenewCertificates,
+    /// Read blocklists that are due
+    ReadBlocklists,
+    /// Screen every link again
+    ScreenLinks,
+    /// Ask Safe Browsing about links
+    AskSafeBrowsing,
+    /// Delete old hashes of link makers' addresses
+    DeleteSources,
     /// Trim the change feed
     TrimFeed,
 }
@@ -45,7 +53,8 @@ impl Job {
     pub fn pause(self) -> i64 {
         match self {
             Self::ResumeSheets => MINUTE / 2,
-            Self::TrimDeliveries => MINUTE,
+            Self::TrimDeliveries | Self::ReadBlocklists | Self::AskSafeBrowsing => MINUTE,
+            Self::ScreenLinks => 24 * HOUR,
             Self::PurgeLinks | Self::MergeRollups | Self::DeleteSalts => 10 * MINUTE,
             _ => HOUR,
         }
@@ -65,6 +74,10 @@ impl Job {
             Self::TrimDeliveries => hopline.trim_deliveries().await,
             Self::RenewCertificates if hopline.settings.https_listen.is_none() => Ok(0),
             Self::RenewCertificates => hopline.renew_certificates().await,
+            Self::ReadBlocklists => hopline.read_blocklists(false).await,
+            Self::ScreenLinks => hopline.screen_links_when_settled().await,
+            Self::AskSafeBrowsing => hopline.ask_safe_browsing().await,
+            Self::DeleteSources => hopline.forget_sources().await,
             Self::TrimFeed => hopline.prune_feed().await,
         }
     }

@@ -12,4 +12,5 @@ pub use jobs::Job;
 pub(crate) use metrics::Metrics;
 pub use processes::{Backlog, ProcessStatus, Readiness, Role};
 pub use schedule::JobStatus;
+pub(crate) use schedule::make_due;
 pub use {backup::is_backup, schema::Contents};

@@ -84,11 +84,21 @@ impl Hopline {
         let host = gethostname::gethostname();
         let label =
             format!("{}, process {}, version {}", host.display(), std::process::id(), env!("CARGO_PKG_VERSION"));
-        let report = "INSERT INTO processes VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (id)
-            DO UPDATE SET seen_at = $4, is_running = $5, journal_bytes = $6, dropped_clicks = $7";
+        let report = "INSERT INTO processes VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+            ON CONFLICT (id)
+            DO UPDATE SET seen_at = $4, is_running = $5, journal_bytes = $6, dropped_clicks = $7, stray_proxy = $8";
         let is_running = !self.stopping.is_cancelled();
-        let report =
-            sql!(report, &self.process_id, <&str>::from(role), label, now, is_running, bytes as i64, dropped as i64);
+        let report = sql!(
+            report,
+            &self.process_id,
+            <&str>::from(role),
+            label,
+            now,
+            is_running,
+            bytes as i64,
+            dropped as i64,
+            self.stray_proxy.lately(now)
+        );
         self.db.write().run(report).await?;
         let forget = "DELETE FROM processes WHERE seen_at < $1 OR (dropped_clicks = 0 AND (seen_at < $2 OR NOT is_running AND journal_bytes = 0))";
         self.db.write().run(sql!(forget, now - 90 * DAY, now - DAY)).await.map(drop)
@@ -125,6 +135,7 @@ impl Hopline {
                     "SELECT CAST(coalesce(sum(row_count - rows_done), 0) AS BIGINT) FROM sheets WHERE state = 'running'"
                 ),
             ),
+            ("Links to ask Safe Browsing about", sql!("SELECT count(*) FROM unchecked_links")),
             ("Webhook messages to send", sql!("SELECT count(*) FROM deliveries WHERE due_at IS NOT NULL")),
             ("Deleted links whose clicks remain", sql!("SELECT count(*) FROM discarded_links")),
         ] {

@@ -45,6 +45,7 @@ pub(crate) struct Target {
     pub expires_at: Option<i64>,
     pub forward_query: bool,
     pub is_paused: bool,
+    pub block: Option<crate::screening::BlockKind>,
     pub smart: Option<Box<Smart>>,
     pub campaign_id: Option<i64>,
 }

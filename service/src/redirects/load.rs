@@ -17,11 +17,12 @@ use crate::{
     db::Batch,
     links::{COURSE, Course},
     redis_store::{BULK_DEADLINE, COMMAND_DEADLINE, LOOKUP_DEADLINE, Redis},
+    screening::BLOCK,
 };
 
 pub(crate) const SHARED_ENTRY_LIFETIME: i64 = DAY;
 /// Part of each Redis key. Raise it when [`Family`] changes shape.
-const SHARED_FORMAT: u32 = 3;
+const SHARED_FORMAT: u32 = 4;
 
 type Families = HashMap<FamilyKey, Arc<Family>>;
 impl Hopline {
@@ -73,7 +74,7 @@ impl Hopline {
     async fn read_stored(&self, keys: &HashSet<&FamilyKey>, position: i64) -> Result<Families> {
         let keys: Vec<_> = keys.iter().map(|key| [key.domain_id.into(), key.fold.as_str().into()]).collect();
         let select = format!(
-            "SELECT codes.domain_id, codes.fold, codes.code, codes.is_custom, {COURSE}
+            "SELECT codes.domain_id, codes.fold, codes.code, codes.is_custom, {COURSE}, {BLOCK}
             FROM batch CROSS JOIN codes LEFT JOIN links ON links.id = codes.link_id
             LEFT JOIN campaigns ON campaigns.id = links.campaign_id
             WHERE codes.domain_id = batch.domain_id AND codes.fold = batch.fold"

@@ -4,6 +4,7 @@ mod directory;
 mod family;
 mod gates;
 mod load;
+mod misses;
 mod smart;
 mod tester;
 
@@ -15,6 +16,7 @@ pub(crate) use family::{Code, Family, FamilyKey, Group, Target};
 pub(crate) use gates::UseQueue;
 use hopline_domain::links::{Preview, code, forwarding};
 pub(crate) use load::SHARED_ENTRY_LIFETIME;
+pub(crate) use misses::Misses;
 pub(crate) use smart::Smart;
 
 use crate::{
@@ -53,6 +55,9 @@ pub enum Followed {
     Spent,
     Deleted,
     Paused,
+    Blocked(crate::screening::BlockKind),
+    /// The address has asked for too many unknown codes this minute.
+    Guessing,
     /// A form was sent to a link that asks for none.
     TakesNoForm,
 }
@@ -78,15 +83,21 @@ pub enum PageKind {
 impl Hopline {
     /// Says where a visit leads. Its click is in the journal when this returns.
     pub async fn follow(self: &Arc<Self>, visit: &Visit<'_>) -> Result<Followed> {
-        let followed = self.find_and_lead(visit).await;
+        let now = self.clock.now();
+        let budget = self.settings.rate_limits.then(|| self.misses.budget(visit.address, now)).flatten();
+        // Known codes are refused too, or the guesser would still learn which they are.
+        let is_spent = budget.as_ref().is_some_and(|budget| budget.used() >= self.settings.misses_per_minute);
+        let followed = if is_spent { Ok(Followed::Guessing) } else { self.find_and_lead(visit, now).await };
+        if let (Ok(Followed::Unknown), Some(budget)) = (&followed, budget) {
+            budget.spend();
+        }
         self.metrics.count_visit(&followed);
         followed
     }
 
-    async fn find_and_lead(self: &Arc<Self>, visit: &Visit<'_>) -> Result<Followed> {
-        let now = self.clock.now();
+    async fn find_and_lead(self: &Arc<Self>, visit: &Visit<'_>, now: i64) -> Result<Followed> {
         if let Some(asked) = code::from_path(visit.path)
-            && let Some(family) = self.family(visit, &asked, now).await?
+            && let Some(family) = self.family(visit.host, &asked, now).await?
         {
             match code::resolve(&asked, &family.codes).map(|found| &found.target) {
                 Some(Some(target)) => return self.lead(visit, target, "", now).await,
@@ -100,7 +111,7 @@ impl Hopline {
         }
         for (parent, rest) in code::parents(visit.path) {
             if let Some(asked) = code::from_path(parent)
-                && let Some(family) = self.family(visit, &asked, now).await?
+                && let Some(family) = self.family(visit.host, &asked, now).await?
                 && let Some(target) = code::resolve(&asked, &family.codes)
                     .or_else(|| code::resolve(&format!("{asked}/"), &family.codes))
                     .and_then(|found| found.target.as_ref())
@@ -112,8 +123,33 @@ impl Hopline {
         Ok(Followed::Unknown)
     }
 
-    async fn family(self: &Arc<Self>, visit: &Visit<'_>, code: &str, now: i64) -> Result<Option<Arc<Family>>> {
-        let key = FamilyKey::of(visit.host.map_or(BASE_DOMAIN, |host| host.id), code);
+    /// The link that a pasted short link would reach, whoever owns it.
+    pub(crate) async fn link_at(self: &Arc<Self>, pasted: &str) -> Result<Option<i64>> {
+        let bare = pasted.trim().split(['?', '#']).next().unwrap_or_default();
+        let (authority, path) =
+            bare.split_once("://").map_or(bare, |(_, rest)| rest).split_once('/').unwrap_or(("", bare));
+        let host = self.host(authority.as_bytes());
+        let (path, is_here) =
+            (path.trim_end_matches('+'), host.is_some() || self.domain_id(0, Some(authority)).is_ok());
+        for asked in [path]
+            .into_iter()
+            .chain(code::parents(path).map(|(parent, _)| parent))
+            .filter(|_| is_here)
+            .filter_map(code::from_path)
+            .collect::<Vec<_>>()
+        {
+            let family = self.family(host.as_deref(), &asked, self.clock.now()).await?;
+            if let Some(target) =
+                family.as_ref().and_then(|family| code::resolve(&asked, &family.codes)?.target.as_ref())
+            {
+                return Ok(Some(target.link_id));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn family(self: &Arc<Self>, host: Option<&Host>, code: &str, now: i64) -> Result<Option<Arc<Family>>> {
+        let key = FamilyKey::of(host.map_or(BASE_DOMAIN, |host| host.id), code);
         match self.directory.get(&key, now) {
             Some(family) => Ok(family),
             // Boxed, so that every hit does not carry the room that a miss needs.

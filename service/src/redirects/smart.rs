@@ -99,6 +99,7 @@ impl Smart {
 pub(super) fn closure(target: &Target, now: i64) -> Option<Followed> {
     let start = target.smart.as_ref().and_then(|smart| smart.behaviour.starts_at);
     match target.expires_at {
+        _ if let Some(kind) = target.block => Some(Followed::Blocked(kind)),
         Some(expiry) if expiry <= now => Some(Followed::Expired),
         _ if target.is_paused => Some(Followed::Paused),
         _ => start.is_some_and(|start| now < start.as_millisecond()).then_some(Followed::NotStarted),
@@ -131,11 +132,7 @@ impl Hopline {
     pub(super) fn lot(&self, link_id: i64, address: IpAddr, user_agent: &str) -> u32 {
         let mut hasher = SipHasher13::new_with_key(&self.scramble_key);
         hasher.write(&link_id.to_le_bytes());
-        match address {
-            IpAddr::V4(v4) => hasher.write(&v4.octets()),
-            // A device changes the rest of its address by the day.
-            IpAddr::V6(v6) => hasher.write(&v6.octets()[..8]),
-        }
+        hasher.write(&hopline_domain::network::customer(address));
         hasher.write(user_agent.as_bytes());
         (hasher.finish() % 100) as u32
     }

@@ -24,6 +24,7 @@ impl Hopline {
         let (choice, reason) = match closed {
             Some(Followed::Expired) => (Some(Choice::Fallback), "The link has expired.".to_owned()),
             Some(Followed::Spent) => (Some(Choice::Fallback), "The link has spent its click limit.".to_owned()),
+            Some(Followed::Blocked(_)) => (None, "The link is blocked.".to_owned()),
             Some(Followed::Paused) => (None, "The link's campaign is paused.".to_owned()),
             Some(_) => (None, "The link has not started.".to_owned()),
             None => match behaviour.choose(&visitor, || self.lot(link.id, visitor.address(), &visitor.user_agent)) {

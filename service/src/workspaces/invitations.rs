@@ -14,6 +14,7 @@ use crate::{
 };
 
 const LIFETIME: i64 = 7 * DAY;
+const MAX_OPEN: usize = 200;
 
 /// What the holder of an invitation is shown.
 pub struct Invitation {
@@ -27,6 +28,11 @@ impl Hopline {
     /// Returns a link that lets one person in, within a week.
     pub async fn invite(&self, actor: &Actor, role: Role) -> Result<String> {
         let member = actor.require(Permission::ManageWorkspace)?;
+        if self.pending_invitations(actor).await?.len() >= MAX_OPEN {
+            return Err(ProblemCode::Conflict
+                .because(format!("A workspace can have at most {MAX_OPEN} open invitations. Withdraw one."))
+                .into());
+        }
         let (member_id, key_id) =
             (Set(Some(member.id)), Set(if let Via::Key { id, .. } = member.user.via { Some(id) } else { None }));
         let about = ticket::ActiveModel {

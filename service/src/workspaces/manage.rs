@@ -39,9 +39,12 @@ impl Hopline {
         let user = actor.user()?;
         let owned: i64 =
             db.one(sql!("SELECT count(*) FROM members WHERE user_id = $1 AND role = 'owner'", user.id)).await?;
+        let suspended = "SELECT count(*) FROM members JOIN workspaces ON workspaces.id = workspace_id WHERE user_id = $1 AND role = 'owner' AND is_suspended";
+        let suspended: i64 = db.one(sql!(suspended, user.id)).await?;
         let why = match owned {
             _ if user.is_admin => return Ok(()),
-            0 if !self.settings.sign_up => {
+            _ if suspended > 0 => "One of your workspaces is suspended. Ask an admin of this instance.".to_owned(),
+            0 if !self.is_sign_up_open() => {
                 "Here, only admins and owners can make a workspace. Ask one of them for an invitation.".to_owned()
             }
             MAX_OWNED.. => format!("An account can own at most {MAX_OWNED} workspaces."),

@@ -4,7 +4,7 @@ use hopline_domain::format::{counted, grouped, span};
 use hopline_service::operations::{JobStatus, ProcessStatus};
 use leptos::{prelude::*, server_fn::ServerFn};
 
-use super::{Entry, Section};
+use crate::ui::{Entry, Section};
 use crate::{
     failure::Failure,
     ui::Act,
@@ -25,7 +25,7 @@ pub async fn jobs_page(caller: Caller) -> PageResult {
     let trouble =
         |(is_so, text): (bool, &'static str)| is_so.then(|| view! { <p class="banner bad" role="alert">{text}</p> });
     let waiting = |(what, count): (&'static str, i64)| view! { <li><div>{what}</div> <b>{grouped(count)}</b></li> };
-    caller.settings_page("Jobs", || {
+    caller.console_page("Jobs", || {
         view! {
             {troubles.map(trouble)}
             <Section title="Processes" lead="Each reports every ten seconds.">

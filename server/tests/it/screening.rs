@@ -1,0 +1,197 @@
+//! Allowlists, blocklists, feeds and Safe Browsing.
+
+use std::{
+    fs,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering::SeqCst},
+    },
+};
+
+use hopline_testkit::{Endpoint, Stack, eventually};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const BAD: &str = "https://www.bad.example/x";
+
+#[track_caller]
+fn wait_for(site: &TestSite, path: &str, expected: &str) {
+    eventually(&format!("{path} gives {expected}"), || (site.visit(path) == expected).then_some(()));
+}
+
+#[test]
+fn every_kind_of_write_is_screened() {
+    let site = TestSite::start();
+    act(&site.admin(), "save-lists", &[("blocklist", "bad.example")]);
+    site.link("a");
+    for fields in [
+        json!({"long_url": BAD}),
+        json!({"fallback_url": BAD}),
+        json!({"split": [{"long_url": BAD, "percent": 1}]}),
+        json!({"rules": [{"long_url": BAD, "devices": ["TV"]}]}),
+    ] {
+        let mut new = json!({"long_url": "notbad.example"});
+        new.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        assert_eq!(site.owner.post(URLS, new.clone()).expect(400).json()["code"], "blocked_destination");
+        assert_eq!(
+            site.owner.post("/api/v1/urls/bulk", json!({"links": [new]})).json()["results"][0]["problem"]["code"],
+            "blocked_destination"
+        );
+        site.owner.patch("/api/v1/urls/a", fields).expect(400);
+    }
+    site.visitor().post(URLS, json!({"long_url": BAD})).expect(400);
+    assert!(!site.instance.command(&["shorten", BAD, "--user", OWNER]).output().unwrap().status.success());
+    site.owner.post("/api/v1/domains", json!({"host": "go.example.org"})).expect(201);
+    site.owner.patch("/api/v1/domains/go.example.org", json!({"root_url": BAD})).expect(400);
+    site.owner.post("/api/v1/campaigns", json!({"name": "c", "destination": BAD})).expect(400);
+    site.owner.post("/api/v1/campaigns", json!({"name": "c", "destination": "{url}"})).expect(201);
+    assert_eq!(
+        site.owner
+            .send("POST", "/api/v1/campaigns/c/sheets", &format!("id,url\n1,{BAD}\n2,https://notbad.example"))
+            .json()["rows_rejected"],
+        1
+    );
+    site.owner.patch("/api/v1/campaigns/c", json!({"destination": BAD, "repoint": true})).expect(400);
+}
+
+#[test]
+fn a_list_blocks_old_links_on_every_node_until_they_change_or_an_admin_overrules() {
+    let site = TestSite::start();
+    let (admin, sibling) = (site.admin(), site.instance.sibling());
+    let other = sibling.serve(&[]);
+    site.create(json!({"long_url": BAD, "custom_alias": "a"}));
+    site.create(json!({"long_url": "example.com", "custom_alias": "b", "fallback_url": BAD}));
+    site.link("fine");
+    other.client.get("/a").expect(302);
+    act(&admin, "save-lists", &[("blocklist", "BAD.example.")]);
+    wait_for(&site, "/b", "403");
+    eventually("the other node warns", || (other.client.get("/a").status == 403).then_some(()));
+    assert!(["/a", "/a+"].iter().all(|path| !site.visitor().get(path).expect(403).text().contains("bad.example")));
+    assert!(text(&site.owner.get("/api/v1/urls/a").json()["blocked"]).contains("blocklist"));
+
+    assert_eq!(site.owner.patch("/api/v1/urls/b", json!({"fallback_url": null})).json()["blocked"], Value::Null);
+    act(&admin, "restore-link", &[("id", &site.id_of("a"))]);
+    site.owner.patch("/api/v1/urls/a", json!({"title": "Mine"})).expect(200);
+    site.tidy();
+    assert_eq!(
+        ["/a", "/b", "/fine"].map(|path| site.visit(path)),
+        [BAD, "https://example.com/", "https://example.com/fine"]
+    );
+    site.owner.patch("/api/v1/urls/a", json!({"fallback_url": "example.com"})).expect(200);
+    assert_eq!(site.visit("/a"), "403");
+    act(&admin, "save-lists", &[]);
+    wait_for(&site, "/a", BAD);
+}
+
+#[test]
+fn allowlists_of_the_instance_and_of_a_workspace_must_both_admit_a_destination() {
+    let site = TestSite::start();
+    let (admin, stranger) = (site.admin(), site.stranger());
+    site.link("old");
+    admin.submit("/app/admin/screening", "save-lists", &[("allowlist", "a b\n<")]).expect(400);
+    act(&admin, "save-lists", &[("allowlist", "example.com\nexample.org\nmailto:")]);
+    act(&admin, "set-terms", &[("id", "1"), ("allowlist", "docs.example.org, example.net")]);
+    let urls = [
+        "docs.example.org/a",
+        "example.org",
+        "example.net",
+        "example.com.evil.example",
+        "mailto:a@example.net",
+        "tel:1",
+    ];
+    assert_eq!(urls.map(|url| site.owner.post(URLS, json!({"long_url": url})).status), [201, 400, 400, 400, 400, 400]);
+    assert_eq!(urls.map(|url| stranger.post(URLS, json!({"long_url": url})).status), [201, 201, 400, 400, 201, 400]);
+    wait_for(&site, "/old", "403");
+}
+
+#[test]
+fn a_failed_or_empty_download_keeps_the_last_good_list() {
+    let answer = Arc::new(Mutex::new(("200 OK", "\u{feff}0.0.0.0 bad.example\r\n")));
+    let served = answer.clone();
+    let feed = Endpoint::start(move |_| {
+        let (status, body) = *served.lock().unwrap();
+        (status.to_owned(), body.to_owned())
+    });
+    let site = TestSite::with(&[&format!("--blocklists={}/secret-key/hosts", feed.origin)]);
+    site.link("a");
+    let refresh = |new| {
+        *answer.lock().unwrap() = new;
+        site.advance(3600);
+        site.tidy();
+        site.owner.post(URLS, json!({"long_url": BAD}))
+    };
+    for failure in
+        [("500 Oops", "example.com"), ("200 OK", ""), ("200 OK", "<html><title>Sign in to the network</title>")]
+    {
+        assert!(!refresh(failure).expect(400).text().contains("secret-key"));
+    }
+    assert!(site.admin().get("/app/admin/screening").text().contains("The last try failed"));
+    refresh(("200 OK", "example.com")).expect(201);
+    wait_for(&site, "/a", "403");
+}
+
+#[test]
+fn a_file_that_changed_while_nothing_ran_is_noticed_at_start() {
+    let instance = instance(&Stack::from_env());
+    let (file, _) = (instance.data_dir().join("list.txt"), instance.new_key(OWNER));
+    let flag = format!("--blocklists={}", file.display());
+    fs::write(&file, "other.example").unwrap();
+    instance.run(&["shorten", BAD, "--alias=a", &flag]);
+    let wait_for = |flags: &[&str], status| {
+        let node = instance.serve(flags);
+        eventually("the link is screened", || (node.client.get("/a").status == status).then_some(()))
+    };
+    wait_for(&[&flag], 302);
+    fs::write(&file, "bad.example").unwrap();
+    wait_for(&[&flag], 403);
+    wait_for(&[], 302);
+}
+
+#[test]
+fn safe_browsing_refuses_at_once_or_blocks_later_and_is_sent_no_query() {
+    let (is_down, is_listed) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(true)));
+    let state = (is_down.clone(), is_listed.clone());
+    let google = Endpoint::start(move |request| {
+        let threats = if request.head.contains("bad.example") && state.1.load(SeqCst) {
+            json!([{"url": "bad.example/", "threatTypes": ["SOCIAL_ENGINEERING"]}])
+        } else {
+            json!([])
+        };
+        (
+            if state.0.load(SeqCst) { "503 Down" } else { "200 OK" }.to_owned(),
+            json!({"threats": threats, "cacheDuration": "300s"}).to_string(),
+        )
+    });
+    let site = TestSite::with(&["--safe-browsing-key=k3y", &format!("--safe-browsing-url={}", google.origin)]);
+    site.create(json!({"long_url": "example.com/?token=private", "custom_alias": "fine"}));
+    site.create(json!({"long_url": "http://wiki.internal/private"}));
+    assert_eq!(site.owner.post(URLS, json!({"long_url": BAD})).expect(400).json()["code"], "blocked_destination");
+    site.owner.patch("/api/v1/urls/fine", json!({"fallback_url": "bad.example/y"})).expect(400);
+
+    is_down.store(true, SeqCst);
+    site.create(json!({"long_url": "bad.example/later", "custom_alias": "a"}));
+    site.owner
+        .post(
+            "/api/v1/urls/bulk",
+            json!({"links": Vec::from_iter((0..120).map(|n| json!({"long_url": format!("example.com/{n}")})))}),
+        )
+        .expect(200);
+    assert_eq!(site.visit("/a"), "https://bad.example/later");
+    is_down.store(false, SeqCst);
+    site.tidy();
+    assert!(site.visitor().get("/a").expect(403).text().contains("Advisory provided by Google"));
+    assert_eq!(site.count("unchecked_links"), 0);
+    for request in google.received() {
+        assert!(
+            request.head.starts_with("GET /v5/urls:search?key=k3y")
+                && !request.head.contains("private")
+                && request.head.matches("urls=").count() <= 50,
+            "{}",
+            request.head
+        );
+    }
+    is_listed.store(false, SeqCst);
+    site.advance(2 * 86_400);
+    eventually("the round comes back to it", || (site.tidy(), site.visit("/a") != "403").1.then_some(()));
+}

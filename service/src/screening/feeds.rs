@@ -1,0 +1,184 @@
+//! Keeping the last good copy of each file or URL in `HOPLINE_BLOCKLISTS`.
+
+use std::{
+    io::{BufRead, BufReader},
+    path::Path,
+    sync::Arc,
+    time::{Duration, UNIX_EPOCH},
+};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use reqwest::redirect::Policy;
+use siphasher::sip::SipHasher13;
+
+use super::{List, host_of};
+use crate::{
+    Actor, Error, Hopline, Result,
+    clock::{HOUR, MINUTE},
+    db::{Sql, sql},
+    outbound,
+};
+
+const MAX_BYTES: usize = 256 << 20;
+const DOWNLOAD_DEADLINE: Duration = Duration::from_secs(120);
+const START_PATIENCE: Duration = Duration::from_secs(10);
+
+pub struct Blocklist {
+    pub label: String,
+    pub entries: i64,
+    pub read_at: Option<i64>,
+    pub problem: Option<String>,
+}
+
+struct Source<'a>(&'a str);
+
+impl Source<'_> {
+    fn id(&self) -> i64 {
+        SipHasher13::new().hash(self.0.as_bytes()) as i64
+    }
+
+    fn is_url(&self) -> bool {
+        self.0.starts_with("https://") || self.0.starts_with("http://")
+    }
+
+    /// Owners see it, so it holds no folder and no key.
+    fn label(&self) -> String {
+        if self.is_url() {
+            format!("from {}", host_of(self.0))
+        } else {
+            Path::new(self.0).file_name().unwrap_or_default().display().to_string()
+        }
+    }
+
+    fn is_due(&self, tried_at: i64, has_failed: bool, now: i64) -> bool {
+        let modified = || {
+            Some(std::fs::metadata(self.0).ok()?.modified().ok()?.duration_since(UNIX_EPOCH).ok()?.as_millis() as i64)
+        };
+        now - tried_at >= if has_failed { 5 * MINUTE } else { HOUR }
+            || !self.is_url() && modified().is_some_and(|at| at >= tried_at)
+    }
+
+    async fn read(&self) -> Result<(List, i64), String> {
+        let bytes = match self.is_url() {
+            true => self.download().await?,
+            false => tokio::fs::read(self.0).await.map_err(|cause| cause.to_string())?,
+        };
+        let parse = move || {
+            List::published(
+                BufReader::new(
+                    DecodeReaderBytesBuilder::new()
+                        .bom_override(true)
+                        .encoding(Some(encoding_rs::UTF_8))
+                        .build(&bytes[..]),
+                )
+                .lines()
+                .map_while(Result::ok),
+            )
+        };
+        tokio::task::spawn_blocking(parse)
+            .await
+            .ok()
+            .flatten()
+            .ok_or_else(|| "it is empty, or is no list of hosts or addresses".to_owned())
+    }
+
+    /// The operator named it, so it may be a private address.
+    async fn download(&self) -> Result<Vec<u8>, String> {
+        let client = outbound::client_builder().redirect(Policy::limited(5)).timeout(DOWNLOAD_DEADLINE).build();
+        let reply = client.map_err(|cause| outbound::describe(&cause))?.get(self.0).send().await;
+        outbound::body(reply, MAX_BYTES).await
+    }
+}
+
+impl Hopline {
+    pub async fn blocklists(&self, actor: &Actor) -> Result<Vec<Blocklist>> {
+        actor.admin()?;
+        let rows = self
+            .db
+            .read()
+            .all(sql!("SELECT label, entry_count, read_at, problem FROM blocklists ORDER BY label"))
+            .await?;
+        Ok(rows
+            .into_iter()
+            .map(|(label, entries, read_at, problem)| Blocklist { label, entries, read_at, problem })
+            .collect())
+    }
+
+    /// Reads them all, since any may have changed while nothing ran. A slow download goes on after the start.
+    pub(crate) async fn start_blocklists(self: &Arc<Self>) -> Result<()> {
+        let hopline = self.clone();
+        let read = tokio::spawn(async move {
+            hopline.stopping.run_until_cancelled(hopline.read_blocklists(true)).await.transpose()
+        });
+        if let Ok(read) = tokio::time::timeout(START_PATIENCE, read).await {
+            read.map_err(Error::internal)??;
+        }
+        for id in self.db.read().all::<i64>(sql!("SELECT id FROM blocklists")).await? {
+            if self.sources().all(|source| source.id() != id) {
+                let change = self.begin_change(0).await?;
+                change.db.run(sql!("DELETE FROM blocklists WHERE id = $1", id)).await?;
+                self.commit_lists(change).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads those that are due, or all. Returns how many had changed.
+    pub async fn read_blocklists(self: &Arc<Self>, all: bool) -> Result<u64> {
+        let mut changed = 0;
+        for source in self.sources() {
+            let (id, now) = (source.id(), self.clock.now());
+            let known: Option<(i64, i64, bool)> = self
+                .db
+                .read()
+                .optional(sql!("SELECT version, tried_at, problem IS NOT NULL FROM blocklists WHERE id = $1", id))
+                .await?;
+            if !all && known.is_some_and(|(_, tried_at, has_failed)| !source.is_due(tried_at, has_failed, now)) {
+                continue;
+            }
+            let read = source.read().await.map(|(list, count)| (list.to_bytes(), count));
+            let problem = read.as_ref().err().inspect(|cause| {
+                tracing::warn!("cannot read the blocklist {}, so its last good copy stays: {cause}", source.label())
+            });
+            let change = self.begin_change(0).await?;
+            let note = "INSERT INTO blocklists VALUES ($1, $2, 0, 0, $3, $4, $5, $6)
+                ON CONFLICT (id) DO UPDATE SET read_at = coalesce($3, blocklists.read_at), tried_at = $4, problem = $5";
+            change
+                .db
+                .run(sql!(
+                    note,
+                    id,
+                    source.label(),
+                    problem.is_none().then_some(now),
+                    now,
+                    problem.cloned(),
+                    Vec::<u8>::new()
+                ))
+                .await?;
+            let versioned =
+                read.ok().map(|(entries, count)| (SipHasher13::new().hash(&entries) as i64, count, entries));
+            match versioned.filter(|(version, ..)| known.is_none_or(|(known, ..)| known != *version)) {
+                Some((version, count, entries)) => {
+                    change
+                        .db
+                        .run(sql!(
+                            "UPDATE blocklists SET version = $1, entry_count = $2, entries = $3 WHERE id = $4",
+                            version,
+                            count,
+                            entries,
+                            id
+                        ))
+                        .await?;
+                    self.commit_lists(change).await?;
+                    changed += 1;
+                }
+                None => self.commit(change).await?,
+            }
+        }
+        Ok(changed)
+    }
+
+    fn sources(&self) -> impl Iterator<Item = Source<'_>> {
+        self.settings.blocklists.iter().map(|source| Source(source.trim())).filter(|source| !source.0.is_empty())
+    }
+}

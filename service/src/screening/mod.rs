@@ -1,0 +1,15 @@
+//! Where links may lead: allowlists, blocklists and Safe Browsing, on each write and again afterwards.
+
+mod blocks;
+mod feeds;
+mod list;
+mod policy;
+mod safe_browsing;
+
+pub use blocks::BlockKind;
+pub(crate) use blocks::{BLOCK, Block, save_blocks};
+pub use feeds::Blocklist;
+pub(crate) use list::{List, host_of};
+pub use policy::Choices;
+pub(crate) use policy::Policy;
+pub(crate) use safe_browsing::SafeBrowsing;
