@@ -14,6 +14,8 @@ mod campaigns;
 mod console;
 mod failure;
 mod home;
+#[cfg(feature = "ssr")]
+mod imports;
 mod links;
 #[cfg(feature = "ssr")]
 mod settings;

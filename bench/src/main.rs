@@ -3,6 +3,7 @@
 mod analytics;
 mod campaigns;
 mod creates;
+mod imports;
 mod listing;
 mod load;
 mod redirects;
@@ -49,6 +50,7 @@ enum Part {
     Analytics,
     Campaigns,
     Safety,
+    Imports,
     Soak,
 }
 
@@ -70,6 +72,7 @@ fn main() -> Result<()> {
                 Part::Redirects => redirects::measure(&options, &stores),
                 Part::Rules => rules::measure(&options, &stores),
                 Part::Safety => safety::measure(&options, &stores),
+                Part::Imports => imports::measure(&options, &stores),
                 Part::Listing => listing::measure(&options, &stores),
                 Part::Analytics => analytics::measure(&options, &stores),
                 Part::Campaigns => campaigns::measure(&options, &stores),

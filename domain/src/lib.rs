@@ -5,6 +5,7 @@ pub mod agent;
 pub mod campaigns;
 pub mod domains;
 pub mod format;
+pub mod imports;
 pub mod links;
 pub mod network;
 pub mod problem;

@@ -37,7 +37,8 @@ test("the first admin sets up, and keeps the link they had already made", async 
   await page.getByLabel("Your account").click();
   await inspect("account-menu");
   await page.getByRole("link", { name: "Admin" }).click();
-  await page.getByLabel("E-mail address").first().fill("second@example.com");
+  await page.getByRole("link", { name: "Accounts" }).click();
+await page.getByLabel("E-mail address").first().fill("second@example.com");
   await button(page, "Add account").click();
   await expect(page.locator("code")).toContainText("/app/reset?token=");
   await inspect("admin");

@@ -79,7 +79,7 @@ test("single sign-on joins an account only by an address that both sides have ve
   await page.goto("/app/sign-in");
   await inspect("sign-in-sso");
   await singleSignOn(page);
-  await expect(page.getByLabel("Main").getByRole("link", { name: "Admin" })).toBeVisible();
+  await expect(page.getByLabel("Workspace: owner's workspace")).toBeVisible();
 
   await beAtProvider("typed");
   await page.goto("/app/sign-up");

@@ -13,6 +13,7 @@ const MIGRATIONS: [SqlMigration; 1] = [SqlMigration {
         include_str!("m0001_initial/links.sql"),
         include_str!("m0001_initial/clicks.sql"),
         include_str!("m0001_initial/campaigns.sql"),
+        include_str!("m0001_initial/imports.sql"),
         include_str!("m0001_initial/safety.sql"),
         include_str!("m0001_initial/operations.sql"),
     ],

@@ -65,6 +65,7 @@ impl Download {
         match self.name.rsplit('.').next() {
             Some("csv") => "text/csv; charset=utf-8",
             Some("xlsx") => "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+            Some("jsonl") => "application/jsonl",
             Some("zip") => "application/zip",
             _ => "application/octet-stream",
         }
@@ -74,16 +75,7 @@ impl Download {
 impl Hopline {
     /// Keeps an upload in a file without a name, which is gone once it is closed.
     pub async fn receive_file<E>(&self, actor: &Actor, body: impl Stream<Item = Result<Bytes, E>>) -> Result<File> {
-        let member = actor.require(Permission::CreateLinks)?;
-        let (subject, is_stranger) = (format!("uploads:{}", member.workspace_id), member.is_self_registered);
-        self.spend(
-            &Vec::from_iter(is_stranger.then_some(Rule { subject, limit: STRANGERS_UPLOADS_A_DAY, length: DAY })),
-            1,
-            "uploads",
-        )
-        .await?;
-        let folder = private_folder(&self.settings, "").map_err(Error::internal)?;
-        let (mut file, mut length) = (tokio::fs::File::from_std(tempfile::tempfile_in(folder)?), 0);
+        let (mut file, mut length) = (tokio::fs::File::from_std(self.admit_file(actor).await?), 0);
         let mut body = std::pin::pin!(body.map(Result::ok));
         while let Some(bytes) = body.next().await {
             let bytes = bytes
@@ -94,6 +86,23 @@ impl Hopline {
         }
         file.flush().await?;
         Ok(file.into_std().await)
+    }
+
+    /// An empty one, for something that the actor brings.
+    pub(crate) async fn admit_file(&self, actor: &Actor) -> Result<File> {
+        let member = actor.require(Permission::CreateLinks)?;
+        let (subject, is_stranger) = (format!("uploads:{}", member.workspace_id), member.is_self_registered);
+        self.spend(
+            &Vec::from_iter(is_stranger.then_some(Rule { subject, limit: STRANGERS_UPLOADS_A_DAY, length: DAY })),
+            1,
+            "uploads",
+        )
+        .await?;
+        self.scratch_file()
+    }
+
+    pub(crate) fn scratch_file(&self) -> Result<File> {
+        Ok(tempfile::tempfile_in(private_folder(&self.settings, "").map_err(Error::internal)?)?)
     }
 }
 

@@ -7,7 +7,7 @@ use axum::{
     http::{HeaderValue, header},
 };
 use hopline_domain::{
-    campaigns::{RowError, RowPreview, Sheet, SheetState},
+    campaigns::{RowPreview, Sheet, SheetState},
     format::{counted, grouped},
 };
 use hopline_service::campaigns::SheetFormat;
@@ -17,7 +17,7 @@ use serde::Deserialize;
 use super::{campaign_path, part_page};
 use crate::{
     failure::Failure,
-    ui::{Act, Confirm, Form, Kept, Section, Select, icons},
+    ui::{Act, Confirm, Form, Kept, Section, Select, icons, row_errors},
     web::{Caller, Done, PageResult, caller, download},
 };
 
@@ -28,7 +28,6 @@ pub async fn sheet_page(caller: Caller, Path(id): Path<i64>) -> PageResult {
     let sheet = caller.hopline.sheet(&caller.actor, id).await?;
     let (campaign, state) = (caller.hopline.campaign(&caller.actor, &sheet.campaign).await?, sheet.state);
     let (errors, more) = (sheet.errors.clone(), sheet.rows_rejected > sheet.errors.len() as i64);
-    let error = |RowError { row, reason }| view! { <tr><th scope="row">{row}</th><td>{reason}</td></tr> };
     let lead = format!(
         "{}The download says why beside each. Mend them there and upload it again: the other rows keep their links.",
         if more { "These are the first. " } else { "" }
@@ -42,10 +41,7 @@ pub async fn sheet_page(caller: Caller, Path(id): Path<i64>) -> PageResult {
             }}
             {(!errors.is_empty()).then(|| view! {
                 <Section title="Rows without a link" lead>
-                    <div class="table" tabindex="0"><table>
-                        <thead><tr><th>"Row"</th><th>"Why"</th></tr></thead>
-                        <tbody>{errors.into_iter().map(error).collect_view()}</tbody>
-                    </table></div>
+                    {row_errors(errors)}
                 </Section>
             })}
         }

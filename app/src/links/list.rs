@@ -273,7 +273,7 @@ fn empty(query: &LinkQuery, may_edit: bool) -> AnyView {
         (true, _) => ("No links match", "Try fewer words, or other filters.", Some(("/app/links", "Show all links"))),
         (false, true) => (
             "No links yet",
-            "Make one, or paste a URL anywhere on this page.",
+            "Make one, paste a URL anywhere on this page, or import yours under Settings.",
             Some(("/app/new", "Make your first link")),
         ),
         (false, false) => ("No links yet", "They will show here once an editor makes some.", None),

@@ -32,7 +32,7 @@ use crate::{
 };
 
 impl Caller {
-    fn settings_page<V: IntoView + 'static>(&self, title: &str, content: impl FnOnce() -> V) -> PageResult {
+    pub(crate) fn settings_page<V: IntoView + 'static>(&self, title: &str, content: impl FnOnce() -> V) -> PageResult {
         let in_workspace = self.actor.member().is_ok();
         let pages = [
             ("Workspace", "/app/settings/workspace", in_workspace),
@@ -42,7 +42,9 @@ impl Caller {
             ("Shared pages", "/app/settings/shared", self.actor.may(Permission::EditLinks)),
             ("API keys", "/app/settings/keys", in_workspace),
             ("Webhooks", "/app/settings/webhooks", self.actor.may(Permission::ManageWorkspace)),
+            ("Import and export", "/app/settings/imports", in_workspace),
             ("Account", "/app/settings/account", true),
+            ("Admin", "/app/admin", self.actor.admin().is_ok()),
         ];
         let tabs = pages.into_iter().filter(|(.., is_shown)| *is_shown).map(|(label, path, _)| (label, path)).collect();
         self.page(title, || {

@@ -121,12 +121,18 @@ impl Viewing {
         Board {
             hint: hint.map(str::to_owned),
             response: response.as_ref().map(recipients).unwrap_or_default(),
-            headlines: vec![
+            headlines: [
                 headline("People's clicks", |totals| totals.human_clicks),
                 headline("Unique clicks", |totals| totals.unique_clicks),
                 headline("QR scans", |totals| totals.qr_scans),
                 headline("Bots", |totals| totals.bot_clicks),
-            ],
+            ]
+            .into_iter()
+            .chain(
+                (stats.totals.imported_clicks > 0)
+                    .then(|| headline("Imported, undated", |totals| totals.imported_clicks)),
+            )
+            .collect(),
             points: stats.series.iter().map(|bucket| point(bucket, stats.interval)).collect(),
             counted: whose(self.params.bots.unwrap_or_default()).to_owned(),
             cards: breakdowns

@@ -93,16 +93,16 @@ pub fn Field(
 /// `options` are values with their labels.
 #[component]
 pub fn Select(
-    name: &'static str,
-    label: &'static str,
+    #[prop(into)] name: String,
+    #[prop(into)] label: String,
     options: Vec<(String, String)>,
     #[prop(optional_no_strip)] value: Option<String>,
     #[prop(optional, into)] hint: Option<String>,
 ) -> impl IntoView {
     let form = expect_context::<Current>();
-    let (id, chosen) = (form.id(name), form.value(name, value));
-    let control = view! { <select id=id.clone() name=name>{choices(options, chosen.as_deref())}</select> };
-    labelled(id, label, control.into_any(), form.problem(name), hint)
+    let (id, chosen) = (form.id(&name), form.value(&name, value));
+    let control = view! { <select id=id.clone() name=name.clone()>{choices(options, chosen.as_deref())}</select> };
+    labelled(id, label, control.into_any(), form.problem(&name), hint)
 }
 
 #[component]
@@ -152,8 +152,8 @@ pub fn DomainSelect(name: &'static str, #[prop(optional_no_strip)] value: Option
 
 /// A hidden value that stays as it was when a refused form is shown again.
 #[component]
-pub fn Kept(name: &'static str, value: String) -> impl IntoView {
-    let value = expect_context::<Current>().value(name, Some(value));
+pub fn Kept(#[prop(into)] name: String, value: String) -> impl IntoView {
+    let value = expect_context::<Current>().value(&name, Some(value));
     view! { <input type="hidden" name=name value=value /> }
 }
 
@@ -205,7 +205,7 @@ pub fn Shown(action: &'static str, caption: &'static str) -> impl IntoView {
 
 fn labelled(
     id: String,
-    label: &'static str,
+    label: impl Into<String>,
     control: AnyView,
     problem: Option<String>,
     hint: Option<String>,
@@ -215,7 +215,7 @@ fn labelled(
         Some(problem) => view! { <p id=note_id class="note bad" role="alert">{problem}</p> }.into_any(),
         None => hint.map(|hint| view! { <p id=note_id class="note">{hint}</p> }).into_any(),
     };
-    view! { <div class="field"><label for=id>{label}</label> {control} {note}</div> }.into_any()
+    view! { <div class="field"><label for=id>{label.into()}</label> {control} {note}</div> }.into_any()
 }
 
 /// Fields that are out of the way until wanted, or until one of them is at fault.

@@ -52,8 +52,7 @@ fn Tabs() -> impl IntoView {
                 {tab("Links", "/app/links", &["/app/links", "/app/new", "/app/delete"])}
                 {tab("Campaigns", "/app/campaigns", &["/app/campaigns", "/app/sheets"])}
                 {tab("Analytics", "/app/analytics", &["/app/analytics"])}
-                {tab("Settings", "/app/settings/workspace", &["/app/settings"])}
-                {caller().actor.admin().is_ok().then(|| tab("Admin", "/app/admin", &["/app/admin"]))}
+                {tab("Settings", "/app/settings/workspace", &["/app/settings", "/app/admin"])}
             </nav>
         }
     })

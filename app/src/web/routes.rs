@@ -19,7 +19,7 @@ use tower_sessions::{
 };
 
 use super::{Assets, Caller, PageResult, caller, forms};
-use crate::{accounts, campaigns, console, home, links, settings, stats};
+use crate::{accounts, campaigns, console, home, imports, links, settings, stats};
 
 /// A little more than a file may be, so that the service is the one to refuse it, and says why.
 const MAX_UPLOAD_BYTES: usize = (hopline_domain::campaigns::MAX_FILE_MEGABYTES as usize + 8) << 20;
@@ -68,6 +68,10 @@ fn pages() -> Vec<(&'static str, MethodRouter)> {
         ("/app/settings/keys", page(settings::keys_page)),
         ("/app/settings/webhooks", page(settings::webhooks_page)),
         ("/app/settings/webhooks/{id}", page(settings::webhook_page)),
+        ("/app/settings/imports", page(imports::imports_page).layer(DefaultBodyLimit::max(MAX_UPLOAD_BYTES))),
+        ("/app/settings/imports/{id}", page(imports::import_page)),
+        ("/app/settings/imports/{id}/rows.csv", get(imports::rows_csv)),
+        ("/app/settings/export", get(imports::export)),
         ("/app/settings/account", page(settings::account_page)),
         ("/app/settings/account/two-factor", page(settings::two_factor_page)),
         ("/app/admin", page(console::overview_page)),

@@ -92,12 +92,20 @@ impl Behaviour {
             Some(301 | 307 | 308) => self.redirect_status,
             Some(_) => return Err(Problem::invalid("redirect_status", "Choose 301, 302, 307 or 308.")),
         };
-        for url in Vec::from_iter(self.other_destinations().map(str::to_owned)) {
-            if !self.destinations.contains(&url) && self.destinations.len() < NUMBERED_DESTINATIONS {
-                self.destinations.push(url);
+        let earlier = std::mem::take(&mut self.destinations);
+        self.remember(earlier);
+        Ok(())
+    }
+
+    /// Numbers its destinations, after those that it had `earlier`.
+    pub fn remember(&mut self, mut earlier: Vec<String>) {
+        for url in self.other_destinations() {
+            if !earlier.iter().any(|known| known == url) {
+                earlier.push(url.to_owned());
             }
         }
-        Ok(())
+        earlier.truncate(NUMBERED_DESTINATIONS);
+        self.destinations = earlier;
     }
 
     /// Those of its rules, then those of its split, then its fallback.

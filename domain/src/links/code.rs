@@ -47,19 +47,27 @@ pub struct ShortCode(String);
 
 impl ShortCode {
     pub fn parse_alias(input: &str, is_on_custom_domain: bool) -> Result<Self, Problem> {
-        let refuse = |why: String| Err(ProblemCode::InvalidAlias.because(why).on("custom_alias"));
+        let code = Self::parse_imported(input, is_on_custom_domain)?;
+        if code.0.contains(|c: char| c.is_whitespace() || is_invisible(c)) {
+            return refuse("An alias cannot hold spaces or invisible characters.".into());
+        }
+        if let Some(sign) = code.0.chars().find(|c| matches!(c, '?' | '#' | '\\')) {
+            return refuse(format!("An alias cannot hold “{sign}”, which has its own meaning in a link."));
+        }
+        if fold(&code.0).is_empty() {
+            return refuse("An alias needs a letter, a digit or an emoji.".into());
+        }
+        Ok(code)
+    }
+
+    /// One that is in use already, and so is taken if any request could reach it.
+    pub fn parse_imported(input: &str, is_on_custom_domain: bool) -> Result<Self, Problem> {
         let alias: String = input.nfc().take(MAX_CODE_CHARS + 1).collect();
         if alias.chars().count() > MAX_CODE_CHARS {
             return refuse(format!("Use at most {MAX_CODE_CHARS} characters."));
         }
-        if alias.contains(|c: char| c.is_whitespace() || is_invisible(c)) {
-            return refuse("An alias cannot hold spaces or invisible characters.".into());
-        }
-        if let Some(sign) = alias.chars().find(|c| matches!(c, '?' | '#' | '\\')) {
-            return refuse(format!("An alias cannot hold “{sign}”, which has its own meaning in a link."));
-        }
-        if fold(&alias).is_empty() {
-            return refuse("An alias needs a letter, a digit or an emoji.".into());
+        if alias.contains(char::is_control) {
+            return refuse("An alias cannot hold line breaks or control characters.".into());
         }
         if alias.split_terminator('/').any(|part| matches!(part, "" | "." | "..")) {
             return refuse(
@@ -75,6 +83,10 @@ impl ShortCode {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+}
+
+fn refuse(why: String) -> Result<ShortCode, Problem> {
+    Err(ProblemCode::InvalidAlias.because(why).on("custom_alias"))
 }
 
 impl From<ShortCode> for String {

@@ -23,7 +23,7 @@ pub struct Totals {
     pub click_count: i64,
     pub human_clicks: i64,
     pub bot_clicks: i64,
-    /// Totals carried over from another shortener without their detail.
+    /// Totals carried over from another shortener without their detail. They count only without a range or a filter.
     pub imported_clicks: i64,
     /// People's first clicks on a link in a UTC day.
     pub unique_clicks: i64,
@@ -108,6 +108,9 @@ pub struct SingleClick {
     pub is_bot: bool,
     pub is_qr: bool,
     pub is_unique: bool,
+    /// Its number among those that the link has had.
+    #[serde(skip)]
+    pub destination: u8,
 }
 
 #[derive(Clone, Debug, Serialize)]

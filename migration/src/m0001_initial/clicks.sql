@@ -59,7 +59,13 @@ CREATE TABLE link_totals (
     clicks BIGINT NOT NULL,
     human_clicks BIGINT NOT NULL,
     -- A person's.
-    first_click_at BIGINT
+    first_click_at BIGINT,
+    -- The part of `clicks` that an import gave as a bare number.
+    imported_clicks BIGINT NOT NULL DEFAULT 0,
+    -- The part that it gave as single clicks, with the times of the first and the last.
+    history_clicks BIGINT NOT NULL DEFAULT 0,
+    history_from BIGINT,
+    history_to BIGINT
 );
 CREATE INDEX link_totals_by_clicks ON link_totals (workspace_id, clicks, link_id);
 

@@ -6,6 +6,7 @@ mod docs;
 mod domains;
 mod extract;
 mod health;
+mod imports;
 mod links;
 mod problem;
 mod shares;
@@ -56,7 +57,7 @@ impl<T> Items<T> {
 #[openapi(
     info(title = "Hopline", description = "Make short links and read their figures. Times are RFC 3339."),
     security(("bearer" = []), ("header" = [])),
-    components(schemas(problem::ProblemDetails, hopline_domain::stats::Stats))
+    components(schemas(problem::ProblemDetails, hopline_domain::stats::Stats, hopline_domain::imports::Import))
 )]
 struct Document;
 
@@ -83,6 +84,12 @@ pub fn router(hopline: Arc<Hopline>) -> Router {
         .routes(routes!(sheets::read_sheet, sheets::delete_sheet))
         .routes(routes!(sheets::start_sheet))
         .routes(routes!(sheets::download_sheet))
+        .routes(routes!(imports::list_imports, imports::import_file))
+        .routes(routes!(imports::import_server))
+        .routes(routes!(imports::read_import, imports::remove_import))
+        .routes(routes!(imports::start_import))
+        .routes(routes!(imports::import_rows))
+        .routes(routes!(imports::export))
         .routes(routes!(webhooks::list_webhooks, webhooks::create_webhook))
         .routes(routes!(webhooks::edit_webhook, webhooks::delete_webhook))
         .routes(routes!(webhooks::test_webhook))

@@ -6,6 +6,7 @@ mod campaign;
 mod demo;
 mod domain;
 mod health;
+mod import;
 mod reference;
 mod serve;
 mod shorten;
@@ -52,6 +53,10 @@ enum Command {
     /// Make a link for each row of a sheet.
     #[command(subcommand)]
     Campaign(campaign::CampaignCommand),
+    /// Bring in links from a file, or from another shortener. Running it again adds only what is new.
+    Import(import::ImportCommand),
+    /// Write a workspace's links to standard output.
+    Export(import::ExportCommand),
     /// Manage custom domains.
     #[command(subcommand)]
     Domain(domain::DomainCommand),
@@ -99,6 +104,8 @@ pub fn run() -> Result<ExitCode> {
             Command::Demo => demo::run(settings.clone()).await,
             Command::Shorten(command) => command.run(&open_for_links().await?).await,
             Command::Domain(command) => command.run(&open().await?).await,
+            Command::Import(command) => command.run(&open_for_links().await?).await,
+            Command::Export(command) => command.run(&open().await?).await,
             Command::User(command) => command.run(&open().await?).await,
             Command::Key(command) => command.run(&open().await?).await,
             Command::Campaign(command) => command.run(&open_for_links().await?).await,

@@ -27,7 +27,7 @@ pub async fn run(settings: Settings, role: Role) -> Result<()> {
             run `rustup target add wasm32-unknown-unknown` and build again to add them"
         );
     }
-    server.run(stop).await;
+    server.run(async { (stop.await, tracing::info!("finishing requests and storing waiting clicks")).1 }).await;
     Ok(())
 }
 
@@ -41,7 +41,6 @@ pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
         }
-        tracing::info!("finishing requests and storing waiting clicks");
     })
 }
 

@@ -74,6 +74,10 @@ const PAGES: &[(&str, Needs)] = &[
     ("/app/sso", Nothing),
     ("/app/sso/back", Nothing),
     ("/app/report", Nothing),
+    ("/app/settings/imports", Read),
+    ("/app/settings/imports/{id}", Edit),
+    ("/app/settings/imports/{id}/rows.csv", Edit),
+    ("/app/settings/export", Read),
     ("/app/workspaces/new", Owner),
 ];
 
@@ -143,6 +147,9 @@ const FUNCTIONS: &[(&str, &str, Needs)] = &[
     ("add-two-factor", "secret=A&code=0", Membership),
     ("remove-two-factor", "", Membership),
     ("disconnect", "", Membership),
+    ("import-server", "kind=kutt&url=none&api_key=none", Edit),
+    ("start-import", "id=0", Edit),
+    ("remove-import", "id=0", Edit),
     ("run-job", "name=none", Admin),
     // Last, since it ends the session.
     ("sign-out", "", Nothing),
@@ -195,6 +202,14 @@ const CALLS: &[(&str, &str, &str, Needs)] = &[
     ("PATCH", "/api/v1/domains/{host}", "{}", Owner),
     ("DELETE", "/api/v1/domains/{host}", "", Owner),
     ("POST", "/api/v1/domains/{host}/verify", "", Owner),
+    ("GET", "/api/v1/export", "", Read),
+    ("GET", "/api/v1/imports", "", Edit),
+    ("POST", "/api/v1/imports", "url", Edit),
+    ("POST", "/api/v1/server-imports", r#"{"kind": "kutt", "url": "none", "api_key": "none"}"#, Edit),
+    ("GET", "/api/v1/imports/{id}", "", Edit),
+    ("DELETE", "/api/v1/imports/{id}", "", Edit),
+    ("POST", "/api/v1/imports/{id}/start", "{}", Edit),
+    ("GET", "/api/v1/imports/{id}/rows", "", Edit),
     ("GET", "/api/v1/tags", "", Read),
     ("PATCH", "/api/v1/tags/{name}", r#"{"name": "other"}"#, Edit),
     ("DELETE", "/api/v1/tags/{name}", "", Edit),
@@ -301,6 +316,7 @@ fn another_workspaces_owner_can_see_and_change_nothing() {
     site.owner.post("/api/v1/workspace/invitations", json!({"role": "viewer"})).expect(201);
 
     site.owner.post("/api/v1/domains", json!({"host": "none.example"})).expect(201);
+    site.owner.send("POST", "/api/v1/imports?dry_run=true", "url\nsecret.example").expect(200);
     let (key, browser) = (site.stranger(), site.signed_in("stranger@example.com"));
     let first = |table: &str| site.rows::<i64>(&format!("SELECT min(id) FROM {table}"))[0];
 

@@ -17,6 +17,7 @@ mod faults;
 mod figures;
 mod home;
 mod hostile;
+mod imports;
 mod limits;
 mod list;
 mod operations;

@@ -25,6 +25,15 @@ pub(crate) async fn hash(password: &str) -> Result<String> {
     Ok(hash.map_err(Error::internal)?.to_string())
 }
 
+/// Whether checking against this hash costs what one of our own does. A file could name any cost.
+pub(crate) fn is_usual(hash: &str) -> bool {
+    let cost = |params: &argon2::Params| (params.m_cost(), params.t_cost(), params.p_cost());
+    PasswordHash::new(hash)
+        .ok()
+        .and_then(|hash| argon2::Params::try_from(&hash).ok())
+        .is_some_and(|params| cost(&params) == cost(&argon2::Params::DEFAULT))
+}
+
 /// Takes as long without a stored hash as with one, so that its time reveals no account.
 pub(crate) async fn matches(password: &str, stored: Option<String>) -> Result<bool> {
     let password = password.as_bytes().to_vec();

@@ -17,9 +17,10 @@ use std::sync::Arc;
 
 pub(crate) use bots::is_previewer;
 pub(crate) use dictionary::stored_host;
-pub(crate) use recorder::Recorder;
+pub(crate) use recorder::{MAX_USER_AGENT_BYTES, Recorder, referrer_host};
 pub use sample::Traffic;
 pub use segment::Click;
+pub(crate) use store::{PastClick, store_history};
 
 use crate::{Background, Hopline, StartError, instance::private_folder};
 

@@ -8,7 +8,7 @@ use siphasher::sip::SipHasher13;
 use super::{countries::Countries, journal::Journal, segment::Click, visitors::Salts};
 use crate::{clock::utc_day, redirects::Visit};
 
-const MAX_USER_AGENT_BYTES: usize = 512;
+pub(crate) const MAX_USER_AGENT_BYTES: usize = 512;
 const MAX_HOST_BYTES: usize = 253;
 
 pub(crate) struct Recorder {
@@ -56,7 +56,7 @@ fn visitor_hash(salt: &[u8; 16], link_id: i64, address: IpAddr, user_agent: &str
 }
 
 /// Browsers send a serialised URL, so slicing is enough and a full parse would slow every redirect.
-fn referrer_host(referrer: &str) -> Option<&str> {
+pub(crate) fn referrer_host(referrer: &str) -> Option<&str> {
     let authority = referrer.split_once("://")?.1.split(['/', '?', '#']).next()?;
     let host = authority.rsplit('@').next()?.split(':').next()?;
     let is_name = host.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'_'));

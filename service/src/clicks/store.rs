@@ -76,6 +76,26 @@ pub(super) async fn stored_through(db: &impl Sql, run: &str) -> Result<i64> {
     Ok(db.optional(sql!("SELECT stored_through FROM journals WHERE run = $1", run)).await?.unwrap_or(0))
 }
 
+/// A click of another shortener's, with what that knew of it: [`Cell::BOT`] and [`Cell::UNIQUE`].
+pub(crate) type PastClick<'a> = (Click<&'a str>, i64);
+
+/// Nobody is told of them. Those of a link that is gone are left out of `clicks`.
+pub(crate) async fn store_history(write: &mut ClickWrite, clicks: &mut Vec<PastClick<'_>>) -> Result<()> {
+    clicks.sort_unstable_by_key(|(click, _)| (click.link_id, click.at));
+    let links = totals::read_links(
+        &write.db,
+        &Vec::from_iter(clicks.chunk_by(|a, b| a.0.link_id == b.0.link_id).map(|clicks| clicks[0].0.link_id)),
+    )
+    .await?;
+    clicks.retain(|(click, _)| links.contains_key(&click.link_id));
+    let mut rows = look_up_texts(write, clicks.iter().map(|(click, _)| *click).collect()).await?;
+    for (row, (_, known)) in rows.iter_mut().zip(&*clicks) {
+        row.cell.flags |= known;
+        row.cell.flags &= if row.cell.is_bot() { !Cell::UNIQUE } else { !0 };
+    }
+    write_rows(write, rows, &links).await.map(drop)
+}
+
 async fn store_clicks(hopline: &Hopline, write: &mut ClickWrite, mut clicks: Vec<Click<&str>>) -> Result<()> {
     // The order of rollups and totals. It also puts a visitor's earliest click first.
     clicks.sort_unstable_by_key(|click| (click.link_id, click.at));
@@ -83,15 +103,24 @@ async fn store_clicks(hopline: &Hopline, write: &mut ClickWrite, mut clicks: Vec
     let links = totals::read_links(&write.db, &ids).await?;
     clicks.retain(|click| links.contains_key(&click.link_id));
 
-    let mut rows = look_up_texts(&write.db, clicks, write.last_click_id + 1).await?;
-    write.last_click_id += rows.len() as i64;
+    let mut rows = look_up_texts(write, clicks).await?;
     let people = rows.iter().filter(|row| !row.cell.is_bot()).map(|row| row.sighting).collect();
     let mut first = visitors::first_sightings(&write.db, people).await?;
     for row in rows.iter_mut().filter(|row| !row.cell.is_bot() && first.remove(&row.sighting)) {
         row.cell.flags |= Cell::UNIQUE;
     }
+    let (cells, firsts) = write_rows(write, rows, &links).await?;
+    hopline.announce_clicks(&write.db, &cells, firsts, |link_id| links[&link_id].workspace_id).await
+}
+
+/// Returns their cells, and the ids of those that were a recipient's first.
+async fn write_rows(
+    write: &mut ClickWrite,
+    rows: Vec<Row>,
+    links: &foldhash::HashMap<i64, totals::Clicked>,
+) -> Result<(Vec<Cell>, Vec<i64>)> {
     let cells: Vec<_> = rows.iter().map(|row| row.cell).collect();
-    let firsts = totals::add(&write.db, &cells, &links).await?;
+    let firsts = totals::add(&write.db, &cells, links).await?;
     let scopes = |cell: &Cell| {
         let (link, cell) = (links[&cell.link_id], *cell);
         let campaign =
@@ -100,10 +129,13 @@ async fn store_clicks(hopline: &Hopline, write: &mut ClickWrite, mut clicks: Vec
     };
     write.add(cells.iter().flat_map(scopes).collect()).await?;
     insert(&write.db, rows).await?;
-    hopline.announce_clicks(&write.db, &cells, firsts, |link_id| links[&link_id].workspace_id).await
+    Ok((cells, firsts))
 }
 
-async fn look_up_texts(db: &Transaction, clicks: Vec<Click<&str>>, first_id: i64) -> Result<Vec<Row>> {
+/// It also gives the clicks their ids.
+async fn look_up_texts(write: &mut ClickWrite, clicks: Vec<Click<&str>>) -> Result<Vec<Row>> {
+    let (db, first_id) = (&write.db, write.last_click_id + 1);
+    write.last_click_id += clicks.len() as i64;
     let agents = dictionary::agents(db, clicks.iter().map(|click| click.user_agent).collect()).await?;
     let referrers = dictionary::referrers(db, clicks.iter().filter_map(|click| click.referrer).collect()).await?;
     let row = |(click, click_id): (Click<&str>, i64)| {

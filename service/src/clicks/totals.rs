@@ -58,7 +58,8 @@ pub(super) async fn add(db: &Transaction, cells: &[Cell], links: &HashMap<i64, C
         }
         waits.count(campaign.id, first.at - campaign.created_at, 1);
     }
-    let add = "INSERT INTO link_totals SELECT * FROM batch WHERE true ON CONFLICT (link_id) DO UPDATE SET
+    let add = "INSERT INTO link_totals (link_id, workspace_id, clicks, human_clicks, first_click_at)
+        SELECT * FROM batch WHERE true ON CONFLICT (link_id) DO UPDATE SET
         clicks = link_totals.clicks + excluded.clicks, human_clicks = link_totals.human_clicks + excluded.human_clicks,
         first_click_at = CASE WHEN link_totals.first_click_at <= excluded.first_click_at THEN link_totals.first_click_at
             ELSE coalesce(excluded.first_click_at, link_totals.first_click_at) END";

@@ -140,6 +140,7 @@ impl Codes {
             None if family.len() >= MAX_SPELLINGS => return taken(format!("has {MAX_SPELLINGS} spellings already")),
             _ => {}
         }
+        let is_custom = link.is_custom || code != link.code;
         let holder = |is_custom, state| Holder {
             code: code.to_owned(),
             workspace_id: link.workspace_id,
@@ -150,8 +151,8 @@ impl Codes {
         };
         match exact {
             Some(at) if is_held && family[at].forwards_path == forwards_path => {}
-            Some(at) => family[at] = holder(!is_held || family[at].is_custom, State::Changed),
-            None => family.push(holder(true, State::New)),
+            Some(at) => family[at] = holder(if is_held { family[at].is_custom } else { is_custom }, State::Changed),
+            None => family.push(holder(is_custom, State::New)),
         }
         self.nested.extend(code.contains('/').then_some((key, link.workspace_id)));
         Ok(())
@@ -197,10 +198,9 @@ impl Codes {
     }
 }
 
-/// Writes the codes that were drawn for these links, in the order of the index.
-pub(super) async fn save_drawn(change: &mut Change, links: &[StoredLink]) -> Result<()> {
-    let mut drawn: Vec<_> =
-        (0..links.len()).filter(|at| !links[*at].is_custom).map(|at| (links[at].key(&links[at].code), at)).collect();
+/// Writes the codes that were drawn for the links at these places, in the order of the index.
+pub(super) async fn save_drawn(change: &mut Change, links: &[StoredLink], places: &[usize]) -> Result<()> {
+    let mut drawn: Vec<_> = places.iter().copied().map(|at| (links[at].key(&links[at].code), at)).collect();
     drawn.sort_unstable();
     let rows = drawn.into_iter().map(|(key, at)| {
         let StoredLink { id, workspace_id, ref code, .. } = links[at];

@@ -44,6 +44,8 @@ pub(crate) struct Draft {
     pub link: StoredLink,
     pub fingerprint: Option<i64>,
     pub reuse: Reuse,
+    /// False where its code is to be drawn.
+    pub has_code: bool,
     /// The quota of its workspace.
     pub max_links: Option<i64>,
     pub source: Option<Arc<str>>,
@@ -58,6 +60,8 @@ pub(crate) enum Reuse {
     Newest,
     /// For a row of a sheet: one that an earlier sheet made, which is any up to this id.
     UpTo(i64),
+    /// The same for an import, to which a link with the same code and destination is the same link.
+    Imported(i64),
 }
 
 impl Hopline {
@@ -172,6 +176,7 @@ impl Hopline {
         guards::check_times(&link)?;
         let fingerprint = link.fingerprint();
         Ok(Draft {
+            has_code: link.is_custom,
             link,
             fingerprint,
             password,

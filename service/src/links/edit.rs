@@ -199,8 +199,7 @@ impl Hopline {
                 .await?;
         }
         names::attach_tags(db, &links).await?;
-        let aliases = links.iter().flat_map(|link| link.aliases.iter().map(|code| [link.id.into(), code.into()]));
-        Batch::new("link_id, code", aliases.collect::<Vec<_>>()).insert_into(db, "aliases").await?;
+        names::attach_aliases(db, &links).await?;
         search::reindex(db, &links).await?;
         history::record(db, member, self.clock.now(), ids.into_iter().zip(changes).collect()).await?;
 
@@ -230,6 +229,7 @@ async fn patch_codes(change: &mut Change, before: &StoredLink, link: &mut Stored
     }
     if let Some(code) = patch.custom_alias {
         link.aliases.push(std::mem::replace(&mut link.code, parse(code)?));
+        link.is_custom = true;
     }
     link.aliases.retain(|alias| *alias != link.code);
     link.aliases.sort_unstable();

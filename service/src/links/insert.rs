@@ -34,6 +34,8 @@ pub(crate) struct Insertion {
     first_new: usize,
     /// Those of the new links.
     fingerprints: Vec<Option<i64>>,
+    /// Places among the new links.
+    drawn: Vec<usize>,
     stored_by_id: HashMap<i64, usize>,
     /// How many more links each workspace with a quota may have.
     room: HashMap<i64, i64>,
@@ -71,7 +73,7 @@ impl Insertion {
                 "SELECT count(*) FROM (SELECT 1 FROM links WHERE workspace_id = $1 AND shelf < $2 LIMIT $3) AS kept";
             *room -= db.one::<i64>(sql!(used, *workspace_id, super::shelf::NONE, *room)).await?;
         }
-        let (chosen, mut random): (Vec<_>, Vec<_>) = drafts.into_iter().partition(|draft| draft.link.is_custom);
+        let (chosen, mut random): (Vec<_>, Vec<_>) = drafts.into_iter().partition(|draft| draft.has_code);
         let mut codes = Codes::default();
         codes.read(db, &Vec::from_iter(chosen.iter().map(|draft| &draft.link))).await?;
         let style = |draft: &Draft| (draft.link.domain_id, draft.link.settings.campaign.is_some());
@@ -84,7 +86,7 @@ impl Insertion {
         let limit = |draft: &Draft| match draft.reuse {
             Reuse::None => None,
             Reuse::Newest => Some(i64::MAX),
-            Reuse::UpTo(id) => Some(id),
+            Reuse::UpTo(id) | Reuse::Imported(id) => Some(id),
         };
         let wanted: Vec<_> =
             random.iter().filter_map(|draft| Some([draft.fingerprint?.into(), limit(draft)?.into()])).collect();
@@ -99,6 +101,7 @@ impl Insertion {
             change,
             codes,
             room,
+            drawn: Vec::new(),
             sources: Vec::new(),
             first_new: links.len(),
             fingerprints: Vec::with_capacity(count),
@@ -108,11 +111,12 @@ impl Insertion {
         })
     }
 
+    /// A further code that cannot be had is left out.
     pub fn place(&mut self, draft: Draft) -> Result<Placed, Problem> {
         if let Some(at) = self.reusable(&draft) {
             return Ok(Placed { at, is_reused: true });
         }
-        let link = StoredLink { id: self.change.link_ids.start() + self.fingerprints.len() as i64, ..draft.link };
+        let mut link = StoredLink { id: self.change.link_ids.start() + self.fingerprints.len() as i64, ..draft.link };
         let room = self.room.get_mut(&link.workspace_id);
         if let Some((0, quota)) = room.as_deref().zip(draft.max_links) {
             return Err(ProblemCode::Forbidden.because(format!(
@@ -120,13 +124,19 @@ impl Insertion {
                 counted(quota, "link")
             )));
         }
-        if link.is_custom {
+        if draft.has_code {
             self.codes.claim(&link, &link.code)?;
+        } else {
+            self.drawn.push(self.fingerprints.len());
         }
+        link.aliases = std::mem::take(&mut link.aliases)
+            .into_iter()
+            .filter(|alias| self.codes.claim(&link, alias).is_ok())
+            .collect();
         room.into_iter().for_each(|room| *room -= 1);
         self.sources.extend(draft.source.map(|source| (self.links.len(), source)));
         let wanted = draft.fingerprint.and_then(|fingerprint| self.newest_by_fingerprint.get_mut(&fingerprint));
-        if let Some(newest) = wanted.filter(|_| !matches!(draft.reuse, Reuse::UpTo(_))) {
+        if let Some(newest) = wanted.filter(|_| !matches!(draft.reuse, Reuse::UpTo(_) | Reuse::Imported(_))) {
             *newest = Some(link.id);
         }
         self.fingerprints.push(draft.fingerprint);
@@ -135,14 +145,21 @@ impl Insertion {
     }
 
     fn reusable(&self, draft: &Draft) -> Option<usize> {
-        let id = match draft.link.is_custom {
+        let id = match draft.has_code {
             _ if draft.reuse == Reuse::None => None,
             true => self.codes.link_of(&draft.link),
             false => *self.newest_by_fingerprint.get(&draft.fingerprint?)?,
         }?;
         let new = || self.first_new + (id - self.change.link_ids.start()) as usize;
         let at = if self.change.link_ids.contains(&id) { new() } else { *self.stored_by_id.get(&id)? };
-        self.links[at].can_stand_in_for(&draft.link).then_some(at)
+        let (found, wanted) = (&self.links[at], &draft.link);
+        match draft.reuse {
+            Reuse::Imported(_) => {
+                (found.workspace_id, &found.settings.destination) == (wanted.workspace_id, &wanted.settings.destination)
+            }
+            _ => found.can_stand_in_for(wanted),
+        }
+        .then_some(at)
     }
 
     /// Call it once every draft is placed. Only then are the new links whole.
@@ -159,8 +176,9 @@ impl Insertion {
         let rows = (0..links.len()).map(|at| links[at].row(position, fingerprints[at]));
         Batch::new(COLUMNS, rows).insert_into(&change.db, "links").await?;
         names::attach_tags(&change.db, links).await?;
+        names::attach_aliases(&change.db, links).await?;
         campaigns::count_new_links(&change.db, links).await?;
-        save_drawn(change, links).await?;
+        save_drawn(change, links, &self.drawn).await?;
         self.codes.save(change).await?;
         hopline.check_later(&change.db, links).await?;
         hopline.announce_links(change, Event::LinkCreated, links).await

@@ -1,4 +1,4 @@
-//! Tags and campaigns, which come to exist by being named.
+//! A link's further codes, and its tags and campaign, which come to exist by being named.
 
 use foldhash::{HashMap, HashSet};
 
@@ -30,6 +30,11 @@ pub(super) async fn attach_tags(db: &Transaction, links: &[StoredLink]) -> Resul
     let rows: Vec<_> =
         tagged.iter().map(|(link, tag)| [link.id.into(), ids[&(link.workspace_id, tag.as_str())].into()]).collect();
     Batch::new("link_id, tag_id", rows).insert_into(db, "link_tags").await.map(drop)
+}
+
+pub(super) async fn attach_aliases(db: &Transaction, links: &[StoredLink]) -> Result<()> {
+    let aliases = links.iter().flat_map(|link| link.aliases.iter().map(|code| [link.id.into(), code.into()]));
+    Batch::new("link_id, code", aliases.collect::<Vec<_>>()).insert_into(db, "aliases").await.map(drop)
 }
 
 /// Ids by workspace and name.

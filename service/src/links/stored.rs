@@ -111,6 +111,11 @@ impl StoredLink {
         self.settings.expires_at.or(self.default_expiry)
     }
 
+    /// Its own or its campaign's, whichever is earlier.
+    pub fn effective_expiry(&self) -> Option<i64> {
+        earlier_expiry(self.expires_at(), self.terms)
+    }
+
     pub fn set_expiry(&mut self, expires_at: Option<i64>, now: i64) {
         if expires_at != self.expires_at() {
             (self.settings.expires_at, self.default_expiry, self.lapse_noticed_at) = (expires_at, None, Some(now));
@@ -186,7 +191,7 @@ impl StoredLink {
             custom_alias: self.is_custom.then(|| self.code.clone()),
 
             created_at: timestamp(self.created_at),
-            expires_at: earlier_expiry(self.expires_at(), self.terms).map(timestamp),
+            expires_at: self.effective_expiry().map(timestamp),
             short_code: self.code,
             long_url: self.settings.destination,
             aliases: self.aliases,

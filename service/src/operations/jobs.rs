@@ -40,6 +40,8 @@ pub enum Job {
     AskSafeBrowsing,
     /// Delete old hashes of link makers' addresses
     DeleteSources,
+    /// Delete the files and reports of old imports
+    DeleteImports,
     /// Trim the change feed
     TrimFeed,
 }
@@ -78,6 +80,7 @@ impl Job {
             Self::ScreenLinks => hopline.screen_links_when_settled().await,
             Self::AskSafeBrowsing => hopline.ask_safe_browsing().await,
             Self::DeleteSources => hopline.forget_sources().await,
+            Self::DeleteImports => hopline.forget_imports().await,
             Self::TrimFeed => hopline.prune_feed().await,
         }
     }

@@ -89,6 +89,7 @@ impl Hopline {
             }
             for ids in link_ids.chunks(CLICKS_A_TURN) {
                 let write = ClickWrite::begin(&self.db).await?;
+                crate::imports::forget_imported(&write.db, ids).await?;
                 Batch::of_ids(ids)
                     .run(&write.db, "DELETE FROM link_totals WHERE link_id IN (SELECT id FROM batch)")
                     .await?;

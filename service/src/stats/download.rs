@@ -38,6 +38,7 @@ impl Hopline {
             ("unique", totals.unique_clicks),
             ("qr_scans", totals.qr_scans),
             ("bots", totals.bot_clicks),
+            ("imported", totals.imported_clicks),
         ];
         let mut rows = vec![["figure", "value", "clicks"].map(str::to_owned)];
         rows.extend(totals.map(|(name, clicks)| row("total", name, clicks)));

@@ -141,7 +141,7 @@ impl Hopline {
         };
         let referrers = if purpose == Purpose::Api { REFERRERS_IN_API } else { REFERRERS_ON_PAGE };
         Ok(Stats {
-            totals: tally.totals(),
+            totals: with_imported(db, selection, tally.totals()).await?,
             interval,
             series: series(&steps, covered, interval, &zone),
             heat_map: heat_map(&steps, &zone),
@@ -156,6 +156,16 @@ impl Hopline {
             links_clicked,
         })
     }
+}
+
+/// Bare totals have no time and no visitor, so they count only where none is asked for.
+async fn with_imported(db: &Transaction, selection: &Selection, totals: Totals) -> Result<Totals> {
+    if selection.times != (0..END_OF_TIME) || selection.is_filtered() {
+        return Ok(totals);
+    }
+    let imported_clicks =
+        crate::imports::imported_clicks(db, selection.workspace_id, selection.link_ids.as_deref()).await?;
+    Ok(Totals { click_count: totals.click_count + imported_clicks, imported_clicks, ..totals })
 }
 
 /// How many links a campaign has, and how many of them the selection has a person's click on.

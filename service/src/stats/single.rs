@@ -37,7 +37,7 @@ impl Hopline {
         self.click_page(reader, query.clone(), cursor.map(str::to_owned), page_size(limit)?).await
     }
 
-    pub(super) async fn click_page(
+    pub(crate) async fn click_page(
         self: &Arc<Self>,
         reader: Reader,
         mut query: StatsQuery,
@@ -111,6 +111,7 @@ pub(crate) async fn describe(db: &Transaction, cells: Vec<Cell>, is_public: bool
             is_bot,
             is_qr,
             is_unique,
+            destination: cell.destination() as u8,
         })
     };
     Ok(cells.into_iter().filter_map(click).collect())

@@ -12,7 +12,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 const EVIDENCE_BYTES: usize = 100_000;
 
 /// Broken UTF-8 passes through unrepaired, so that the row it is in can be named.
-pub(super) fn utf8(mut file: File, has_mark: bool) -> io::Result<impl Read + Send> {
+pub(crate) fn utf8(mut file: File, has_mark: bool) -> io::Result<impl Read + Send> {
     let encoding = if has_mark { None } else { legacy_encoding(&file)? };
     file.rewind()?;
     Ok(DecodeReaderBytesBuilder::new().encoding(encoding).utf8_passthru(true).strip_bom(true).build(file))

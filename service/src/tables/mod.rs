@@ -1,7 +1,7 @@
 //! Reads and writes tables: CSV in its many dialects, and xlsx.
 
 mod cell;
-mod decode;
+pub(crate) mod decode;
 mod formula;
 mod header;
 mod package;
@@ -111,11 +111,11 @@ fn extent(cells: &[String]) -> usize {
     cells.iter().rposition(|cell| is_filled(cell)).map_or(0, |last| last + 1)
 }
 
-fn invalid(detail: impl Into<String>) -> Problem {
+pub(crate) fn invalid(detail: impl Into<String>) -> Problem {
     Problem::invalid("file", detail)
 }
 
-fn too_large(detail: impl Into<String>) -> Problem {
+pub(crate) fn too_large(detail: impl Into<String>) -> Problem {
     ProblemCode::TooLarge.because(detail).on("file")
 }
 
@@ -123,7 +123,7 @@ fn not_a_table() -> Problem {
     invalid("This kind of file cannot be read. Save it as CSV (UTF-8) or xlsx, without a password.")
 }
 
-fn unreadable(error: io::Error) -> Problem {
+pub(crate) fn unreadable(error: io::Error) -> Problem {
     ProblemCode::Internal.because(format!("The file could not be read ({}). Try again.", error.kind())).on("file")
 }
 
