@@ -31,6 +31,7 @@ pub mod settings;
 pub mod stats;
 mod tables;
 mod webhooks;
+mod window;
 pub mod workspaces;
 
 pub use accounts::{Actor, Member, User, Visitor};
@@ -40,3 +41,4 @@ pub use error::{Error, Result, StartError};
 pub use files::Download;
 pub use instance::Hopline;
 pub use settings::Settings;
+pub use window::{Excerpt, Window};

@@ -2,6 +2,7 @@
 
 mod bots;
 mod countries;
+mod delete;
 mod dictionary;
 mod jobs;
 mod journal;

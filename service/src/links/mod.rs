@@ -7,6 +7,7 @@ mod delete;
 mod draft;
 mod draw;
 mod edit;
+mod excerpt;
 mod guards;
 mod guests;
 mod history;
@@ -24,6 +25,7 @@ mod tags;
 
 pub(crate) use create::CreateQueue;
 pub use create::{Created, Creation};
+pub use excerpt::{LinkFilter, LinkOrder, Tags};
 pub(crate) use guests::adopt_guest_links;
 pub use guests::new_guest_token;
 pub use qr::{QrFormat, QrImage};

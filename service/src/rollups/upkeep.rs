@@ -51,7 +51,7 @@ impl Hopline {
         let mut forgotten = 0;
         let too_old = || sql!("WHERE has_detail AND day < $1 LIMIT 1", utc_day(self.clock.now()) - i64::from(days));
         while let Some(rollup) = Rollup::find(self.db.read(), false, too_old()).await?.pop() {
-            self.delete_rows(&rollup, None).await?;
+            self.delete_rows(&rollup, None, i64::MAX).await?;
             forgotten += if rollup.workspace_id < 0 { 0 } else { rollup.cells as u64 };
             self.rewrite(rollup, false, |cells| {
                 for cell in cells.iter_mut() {
@@ -85,7 +85,7 @@ impl Hopline {
             let clicked_ids: Vec<_> = clicked.iter().map(|(id, _)| *id).collect();
             let campaigns: foldhash::HashSet<_> = clicked.iter().filter_map(|(_, campaign)| *campaign).collect();
             for scope in campaigns.into_iter().map(campaign_scope).chain([workspace_id]).collect::<Vec<_>>() {
-                self.sweep_rollups(scope, &clicked_ids).await?;
+                self.sweep_rollups(scope, &clicked_ids, i64::MAX).await?;
             }
             for ids in link_ids.chunks(CLICKS_A_TURN) {
                 let write = ClickWrite::begin(&self.db).await?;
@@ -116,8 +116,9 @@ impl Hopline {
         Ok(forgotten)
     }
 
+    /// Removes the links' clicks up to the id `through`.
     /// Goes on until a whole pass finds nothing, which a merge in between cannot fool.
-    async fn sweep_rollups(&self, workspace_id: i64, link_ids: &[i64]) -> Result<()> {
+    pub(crate) async fn sweep_rollups(&self, workspace_id: i64, link_ids: &[i64], through: i64) -> Result<()> {
         let mut is_clean = link_ids.is_empty();
         let mut after = 0;
         while !is_clean {
@@ -130,11 +131,11 @@ impl Hopline {
             after = rollups.last().map_or(after, |rollup| rollup.id);
             is_clean = true;
             for rollup in rollups {
-                if self.delete_rows(&rollup, Some(link_ids)).await? {
+                if self.delete_rows(&rollup, Some(link_ids), through).await? {
                     is_clean = false;
                     let has_detail = rollup.has_detail;
                     self.rewrite(rollup, has_detail, |cells| {
-                        cells.retain(|cell| link_ids.binary_search(&cell.link_id).is_err())
+                        cells.retain(|cell| cell.click_id > through || link_ids.binary_search(&cell.link_id).is_err())
                     })
                     .await?;
                 }
@@ -144,7 +145,7 @@ impl Hopline {
     }
 
     /// Deletes the rows of a rollup's clicks, or of those on some links. False if it surely has no such cell.
-    async fn delete_rows(&self, rollup: &Rollup, link_ids: Option<&[i64]>) -> Result<bool> {
+    async fn delete_rows(&self, rollup: &Rollup, link_ids: Option<&[i64]>, through: i64) -> Result<bool> {
         let pieces: Vec<_> =
             rollup.pieces.iter().copied().filter(|piece| link_ids.is_none_or(|ids| piece.may_hold(ids))).collect();
         if pieces.is_empty() {
@@ -154,7 +155,7 @@ impl Hopline {
             return Ok(true);
         };
         let chosen = cells.iter().filter(|cell| link_ids.is_none_or(|ids| ids.binary_search(&cell.link_id).is_ok()));
-        let mut click_ids: Vec<_> = chosen.map(|cell| cell.click_id).collect();
+        let mut click_ids: Vec<_> = chosen.map(|cell| cell.click_id).filter(|id| *id <= through).collect();
         click_ids.sort_unstable();
         click_ids.dedup();
         for ids in click_ids.chunks(CLICKS_A_TURN) {

@@ -1,6 +1,8 @@
 //! Figures about clicks. Every one equals a plain count, and is read from the rollups.
 
 mod download;
+mod excerpt;
+mod lifetime;
 mod live;
 mod names;
 mod report;
@@ -12,6 +14,8 @@ mod tally;
 mod top_links;
 mod turns;
 
+pub(crate) use lifetime::BOT_CLICKS;
+pub use lifetime::TagTotals;
 pub(crate) use live::LiveReports;
 pub use report::{Overview, Question};
 pub use selection::Reader;

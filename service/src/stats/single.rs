@@ -117,12 +117,17 @@ pub(crate) async fn describe(db: &Transaction, cells: Vec<Cell>, is_public: bool
     Ok(cells.into_iter().filter_map(click).collect())
 }
 
-fn place(cell: &Cell) -> Place {
+pub(super) fn place(cell: &Cell) -> Place {
     (cell.at, cell.click_id)
 }
 
 /// Reads back a stretch of days at a time, each longer than the last, until it has enough.
-async fn newest_cells(db: &Transaction, selection: &Selection, before: Place, wanted: usize) -> Result<Vec<Cell>> {
+pub(super) async fn newest_cells(
+    db: &Transaction,
+    selection: &Selection,
+    before: Place,
+    wanted: usize,
+) -> Result<Vec<Cell>> {
     let (mut found, mut last_day, mut days) = (Vec::<Cell>::new(), utc_day(before.0), 1);
     let (mut earliest, newest_first) = (selection.times.start, |cell: &Cell| std::cmp::Reverse(place(cell)));
     while found.len() < wanted {
