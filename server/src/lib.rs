@@ -2,6 +2,7 @@
 
 mod api;
 pub mod cli;
+mod compat;
 mod http;
 mod server;
 

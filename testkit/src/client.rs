@@ -78,7 +78,7 @@ impl Client {
             request = request.header("cookie", cookies.join("; "));
         }
         request = self.headers.iter().fold(request, |request, (name, value)| request.header(name, value));
-        let has_body = matches!(method, "POST" | "PATCH");
+        let has_body = matches!(method, "POST" | "PUT" | "PATCH");
         let response = if has_body { self.agent.run(request.body(body)?) } else { self.agent.run(request.body(())?) };
         let (head, body) = response?.into_parts();
         for cookie in head.headers.get_all("set-cookie").iter().map(|cookie| cookie.to_str().unwrap()) {

@@ -15,7 +15,7 @@ use utoipa::IntoParams;
 
 use super::{Answer, ApiError};
 
-const MAX_BODY_BYTES: usize = 1 << 20;
+pub const MAX_BODY_BYTES: usize = 1 << 20;
 
 /// The key's holder, or a visitor if there is no key. A bad key is never taken for none.
 pub struct Caller(pub Actor);

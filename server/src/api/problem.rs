@@ -13,7 +13,7 @@ use utoipa::{
     openapi::{Content, OpenApi, Ref, RefOr, ResponseBuilder, path::ParameterIn},
 };
 
-const MEDIA_TYPE: &str = "application/problem+json";
+pub const MEDIA_TYPE: &str = "application/problem+json";
 
 pub struct ApiError(pub Problem);
 
@@ -44,17 +44,23 @@ impl From<Problem> for ProblemDetails {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let Problem { code, retry_after, allowance, .. } = self.0;
+        let (code, headers) = (self.0.code, waiting_headers(&self.0));
         let mut response =
             (status_of(&self.0), [(header::CONTENT_TYPE, MEDIA_TYPE)], Json(ProblemDetails::from(self.0)))
                 .into_response();
-        response.headers_mut().extend(retry_after.map(|seconds| (header::RETRY_AFTER, seconds.into())));
-        response.headers_mut().extend(limit_headers(allowance));
+        response.headers_mut().extend(headers);
         if code == ProblemCode::Unauthorized {
             response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
         response
     }
+}
+
+/// When to try again.
+pub fn waiting_headers(problem: &Problem) -> HeaderMap {
+    let mut headers = limit_headers(problem.allowance);
+    headers.extend(problem.retry_after.map(|seconds| (header::RETRY_AFTER, seconds.into())));
+    headers
 }
 
 pub fn limit_headers(allowance: Option<Allowance>) -> HeaderMap {

@@ -31,7 +31,7 @@ use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 use tower_http::{catch_panic::CatchPanicLayer, compression::CompressionLayer};
 
-use crate::api;
+use crate::{api, compat};
 
 struct Routes {
     hopline: Arc<Hopline>,
@@ -46,7 +46,8 @@ pub async fn serve(
     stop: impl Future<Output = ()>,
 ) {
     let pages = hopline_app::router(hopline.clone(), ASSETS).layer(CompressionLayer::new());
-    let router = pages.merge(api::router(hopline.clone())).merge(assets::router()).layer(CatchPanicLayer::new());
+    let calls = api::router(hopline.clone()).merge(compat::router(hopline.clone()));
+    let router = pages.merge(calls).merge(assets::router()).layer(CatchPanicLayer::new());
     let (connections, routes) = (Connections::new(idle_time(&hopline)), Arc::new(Routes { hopline, router }));
     let answerer = |peer| {
         // Counted for each connection, so that requests on different cores share no counter.
@@ -116,7 +117,8 @@ async fn route(
         return Ok(answer);
     }
 
-    let (part, start) = (if request.uri().path().starts_with("/api/") { "api" } else { "pages" }, Instant::now());
+    let is_call = ["/api/", "/rest/", "/yourls-api.php"].iter().any(|start| request.uri().path().starts_with(start));
+    let (part, start) = (if is_call { "api" } else { "pages" }, Instant::now());
     let mut request = request.map(|body| paced::paced(body, idle_time(hopline)));
     let visitor = client::visitor(hopline, peer.address, request.headers());
     request.extensions_mut().insert(visitor);

@@ -9,6 +9,7 @@ mod clicks;
 mod cluster;
 mod command_line;
 mod console;
+mod compatible;
 mod create;
 mod dashboard;
 mod domains;
