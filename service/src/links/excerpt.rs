@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     Actor, Excerpt, Hopline, Result, Window,
-    db::{Query, Sql, Transaction},
+    db::{Query, Sql, Transaction, sql},
     domains::BASE_DOMAIN,
     stats::BOT_CLICKS,
 };
@@ -94,25 +94,24 @@ impl Hopline {
                 id => format!("links.domain_id = {id} AND links.domain_id > 0"),
             });
         }
+        let search = Search::parse(filter.search.as_deref(), &self.link_hosts(workspace_id))?;
         for (tags, is_wanted) in [(&filter.with, true), (&filter.without, false)] {
-            let names = Vec::from_iter(parse_tags(&tags.names)?.into_iter().map(|name| query.bind(name)));
+            let names = parse_tags(&tags.names)?;
             if names.is_empty() {
                 continue;
             }
-            let tagged = format!(
-                "FROM link_tags WHERE tag_id IN (SELECT id FROM tags WHERE workspace_id = $1 AND name IN ({}))",
-                names.join(", ")
-            );
-            let (enough, comparison) =
-                (if tags.needs_all { names.len() } else { 1 }, if is_wanted { ">=" } else { "<" });
-            tests.push(format!("(SELECT count(*) {tagged} AND link_tags.link_id = links.id) {comparison} {enough}"));
-            if is_wanted {
-                lead = Some(format!(
-                    "(SELECT DISTINCT link_id {tagged}) AS tagged CROSS JOIN links WHERE links.id = tagged.link_id"
-                ));
+            let ids = self.tag_ids(workspace_id, &names).await?;
+            let tagged = format!("SELECT link_id FROM link_tags WHERE tag_id IN ({ids})");
+            let having = if tags.needs_all { format!("HAVING count(*) = {}", names.len()) } else { String::new() };
+            if is_wanted && search.is_none() {
+                let tagged = format!("({tagged} GROUP BY link_id {having}) AS tagged");
+                lead = Some(format!("{tagged} CROSS JOIN links WHERE links.id = tagged.link_id"));
+            } else {
+                let not = if is_wanted { "" } else { "NOT" };
+                tests.push(format!("{not} EXISTS ({tagged} AND link_id = links.id GROUP BY link_id {having})"));
             }
         }
-        if let Some(search) = Search::parse(filter.search.as_deref(), &self.link_hosts(workspace_id))? {
+        if let Some(search) = search {
             self.index_all_links().await?;
             tests.push(search.narrowing(&mut query, is_sqlite, workspace_id));
             tests.push(search.condition(&mut query, is_sqlite));
@@ -139,6 +138,15 @@ impl Hopline {
         }
         Ok(Matches { tests: Query { text: tests.join(" AND "), ..query }, lead })
     }
+
+    /// As a list for SQL. Only given the ids can PostgreSQL tell a rare tag from a common one.
+    async fn tag_ids(&self, workspace_id: i64, names: &[String]) -> Result<String> {
+        let mut query = sql!("", workspace_id);
+        let names = Vec::from_iter(names.iter().map(|name| query.bind(name))).join(", ");
+        query.text = format!("SELECT id FROM tags WHERE workspace_id = $1 AND name IN ({names})");
+        let ids = self.db.read().all::<i64>(query).await?;
+        Ok(if ids.is_empty() { "NULL".to_owned() } else { listed(&ids) })
+    }
 }
 
 impl Matches {
@@ -151,8 +159,7 @@ impl Matches {
     }
 
     fn source_from(&self, lead: &str, shelves: &[i64]) -> String {
-        let shelves = Vec::from_iter(shelves.iter().map(i64::to_string)).join(", ");
-        format!("FROM {lead} AND links.shelf IN ({shelves}) AND {}", self.tests.text)
+        format!("FROM {lead} AND links.shelf IN ({}) AND {}", listed(shelves), self.tests.text)
     }
 
     async fn ids(
@@ -205,4 +212,8 @@ impl Matches {
         )
         .await
     }
+}
+
+fn listed(numbers: &[i64]) -> String {
+    Vec::from_iter(numbers.iter().map(i64::to_string)).join(", ")
 }

@@ -96,7 +96,7 @@ impl<E: Into<Problem>> From<E> for Refusal {
     fn from(error: E) -> Self {
         let problem: Problem = error.into();
         let (kind, extras) = match problem.code {
-            ProblemCode::InvalidRequest | ProblemCode::InvalidDestination | ProblemCode::InvalidAlias => {
+            code if code.status() == StatusCode::BAD_REQUEST => {
                 let field = problem.field.as_deref();
                 let renamed = FIELDS.iter().find(|(own, _)| Some(*own) == field).map(|(_, name)| *name);
                 (Kind::InvalidData, json!({"invalidElements": Vec::from_iter(renamed.or(field))}))
