@@ -31,7 +31,7 @@ impl FromRequestParts<Arc<Hopline>> for Caller {
         let key = parts.headers.get("x-api-key").map(|value| value.to_str().unwrap_or_default()).or(bearer);
         let visitor = parts.extensions.remove::<Visitor>().ok_or_else(|| Error::internal("no visitor"))?;
         Ok(Self(match key {
-            Some(key) => hopline.key_actor(key.trim()).await?.at(visitor.address),
+            Some(key) => hopline.key_actor(key.trim(), &visitor).await?,
             None => Actor::Visitor(visitor),
         }))
     }

@@ -73,7 +73,7 @@ pub(crate) enum Via {
 
 impl Actor {
     /// The same actor, asking from this address.
-    pub fn at(mut self, address: IpAddr) -> Self {
+    pub(super) fn at(mut self, address: IpAddr) -> Self {
         if let Self::Member(member) = &mut self {
             member.user.address = Some(address);
         }

@@ -122,7 +122,7 @@ impl Hopline {
         self.commit(change).await
     }
 
-    pub async fn key_actor(self: &Arc<Self>, key: &str) -> Result<Actor> {
+    pub async fn key_actor(self: &Arc<Self>, key: &str, visitor: &super::Visitor) -> Result<Actor> {
         let hash = secret::hash(key);
         let cached = self.keys.by_hash.get(&hash).filter(|known| known.position >= self.keys.last_change.load(SeqCst));
         let known = match cached {
@@ -139,7 +139,7 @@ impl Hopline {
             // A read should not wait behind a long write for this.
             tokio::spawn(async move { hopline.db.write().run(note).await });
         }
-        Ok(Actor::Member(known.member.clone()))
+        Ok(Actor::Member(known.member.clone()).at(visitor.address))
     }
 
     async fn read_key(&self, hash: Vec<u8>) -> Result<Option<Arc<KnownKey>>> {

@@ -25,9 +25,10 @@ impl Hopline {
             let write = ClickWrite::begin(&hopline.db).await?;
             let link = write.db.optional(sql!("SELECT campaign_id, created_at FROM links WHERE id = $1", link_id));
             let (campaign_id, created_at): (Option<i64>, i64) = link.await?.ok_or_else(no_such_link)?;
-            let clear = "DELETE FROM link_totals WHERE link_id = $1 RETURNING clicks, first_click_at";
-            let (clicks, first_click_at): (i64, Option<i64>) =
+            let clear = "DELETE FROM link_totals WHERE link_id = $1 RETURNING clicks, imported_clicks, first_click_at";
+            let (clicks, imported, first_click_at): (i64, i64, Option<i64>) =
                 write.db.optional(sql!(clear, link_id)).await?.unwrap_or_default();
+            crate::imports::add_to_sums(&write.db, vec![(link_id, workspace_id, campaign_id, -imported)]).await?;
             let mut waits = Waits::default();
             if let Some((campaign_id, at)) = campaign_id.zip(first_click_at) {
                 waits.count(campaign_id, at - created_at, -1);

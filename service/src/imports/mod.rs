@@ -14,4 +14,4 @@ mod totals;
 
 pub use manage::ImportSource;
 pub use sources::{Field, Remote};
-pub(crate) use totals::{forget_imported, imported_clicks};
+pub(crate) use totals::{add_to_sums, forget_imported, imported_clicks};

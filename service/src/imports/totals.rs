@@ -66,7 +66,7 @@ pub(super) async fn raise(
 }
 
 /// A link, its workspace, its campaign, and how many bare clicks it gains.
-pub(super) type Change = (i64, i64, Option<i64>, i64);
+type Change = (i64, i64, Option<i64>, i64);
 
 /// It needs the clicks lock.
 pub(super) async fn change(db: &Transaction, changes: Vec<Change>) -> Result<()> {
@@ -79,7 +79,7 @@ pub(super) async fn change(db: &Transaction, changes: Vec<Change>) -> Result<()>
     add_to_sums(db, changes).await
 }
 
-async fn add_to_sums(db: &Transaction, changes: Vec<Change>) -> Result<()> {
+pub(crate) async fn add_to_sums(db: &Transaction, changes: Vec<Change>) -> Result<()> {
     let mut sums = HashMap::<i64, i64>::default();
     for (_, workspace_id, campaign_id, more) in changes {
         campaign_id

@@ -113,7 +113,7 @@ impl Hopline {
         }
         if let Some(search) = search {
             self.index_all_links().await?;
-            tests.push(search.narrowing(&mut query, is_sqlite, workspace_id));
+            tests.push(search.narrowing(&mut query, is_sqlite, Some(workspace_id)));
             tests.push(search.condition(&mut query, is_sqlite));
             lead = Some("link_search CROSS JOIN links WHERE links.id = link_search.rowid".to_owned());
         }

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// In a row of `link_totals`.
-pub(crate) const BOT_CLICKS: &str = "clicks - human_clicks";
+pub(crate) const BOT_CLICKS: &str = "clicks - human_clicks - imported_clicks";
 
 pub struct TagTotals {
     pub name: String,

@@ -41,7 +41,9 @@ impl FromRequest<Arc<Hopline>> for Call {
             let problem = ProblemCode::Unauthorized.because("Send an API key in the X-Api-Key header.");
             return Err(Refusal::new(Kind::MissingAuthentication, problem, json!({"expectedHeaders": ["X-Api-Key"]})));
         };
-        let actor = hopline.key_actor(key.trim()).await?;
+        let visitor =
+            request.extensions().get().cloned().ok_or_else(|| hopline_service::Error::internal("no visitor"))?;
+        let actor = hopline.key_actor(key.trim(), &visitor).await?;
         let (body, accepts_text) =
             (Input::of_body(request).await?, accept.is_some_and(|types| types.starts_with("text/plain")));
         Ok(Self { hopline: hopline.clone(), actor, method, path, query, body, accepts_text })

@@ -124,7 +124,9 @@ impl From<Problem> for Reply {
         let (status, code) = match problem.code {
             ProblemCode::Unauthorized | ProblemCode::Forbidden => (StatusCode::FORBIDDEN, "error:auth"),
             ProblemCode::AliasTaken | ProblemCode::InvalidAlias => (StatusCode::BAD_REQUEST, "error:keyword"),
-            ProblemCode::InvalidDestination => (StatusCode::BAD_REQUEST, "error:nourl"),
+            ProblemCode::InvalidDestination | ProblemCode::BlockedDestination => {
+                (StatusCode::BAD_REQUEST, "error:nourl")
+            }
             ProblemCode::NotFound => (StatusCode::NOT_FOUND, "error:notfound"),
             ProblemCode::RateLimited => (StatusCode::TOO_MANY_REQUESTS, "error:flood"),
             ProblemCode::Unavailable | ProblemCode::Internal => (status_of(&problem), "error:db"),
