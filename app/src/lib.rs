@@ -18,6 +18,8 @@ mod home;
 mod imports;
 mod links;
 #[cfg(feature = "ssr")]
+mod report;
+#[cfg(feature = "ssr")]
 mod settings;
 mod stats;
 mod ui;

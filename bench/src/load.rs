@@ -12,6 +12,8 @@ pub struct Load {
     script: String,
     connections: u32,
     arguments: Vec<String>,
+    /// Whether every answer must be a refusal, instead of none.
+    is_refused: bool,
 }
 
 pub struct Outcome {
@@ -30,7 +32,7 @@ impl Load {
     /// In a crowd, every click comes from a new address.
     pub fn visits(codes: &Path, is_crowd: bool) -> Self {
         let arguments = [codes.display().to_string()].into_iter().chain(is_crowd.then(|| "crowd".into())).collect();
-        Self { script: include_str!("../visits.lua").into(), connections: 64, arguments }
+        Self { script: include_str!("../visits.lua").into(), connections: 64, arguments, is_refused: false }
     }
 
     /// A crowd at up to `rate` a second. Each connection pauses between its requests.
@@ -40,11 +42,29 @@ impl Load {
     }
 
     pub fn creates(key: &str) -> Self {
-        Self { script: include_str!("../creates.lua").into(), connections: 16, arguments: vec![key.to_owned()] }
+        Self::creates_by(vec![
+            "/api/v1/urls".to_owned(),
+            format!("Authorization: Bearer {key}"),
+            r#"{"long_url": "URL"}"#.to_owned(),
+        ])
+    }
+
+    /// A path, a header and a body.
+    pub fn creates_by(arguments: Vec<String>) -> Self {
+        Self { script: include_str!("../creates.lua").into(), connections: 16, arguments, is_refused: false }
+    }
+
+    pub fn unknown_codes() -> Self {
+        Self { script: include_str!("../unknown.lua").into(), connections: 64, arguments: Vec::new(), is_refused: true }
     }
 
     pub fn sign_ins() -> Self {
-        Self { script: include_str!("../sign-ins.lua").into(), connections: 500, arguments: Vec::new() }
+        Self {
+            script: include_str!("../sign-ins.lua").into(),
+            connections: 500,
+            arguments: Vec::new(),
+            is_refused: true,
+        }
     }
 
     pub fn run(&self, origin: &str, seconds: u32) -> Result<Outcome> {
@@ -56,7 +76,10 @@ impl Load {
         let printed = String::from_utf8(output.stdout)?;
         let line = printed.lines().find_map(|line| line.strip_prefix("result ")).context("wrk gave no result")?;
         let numbers = line.split(' ').map(str::parse).collect::<Result<Vec<f64>, _>>()?;
-        ensure!(numbers[3] == 0.0, "some requests failed:\n{printed}");
+        ensure!(
+            numbers[3] == 0.0 && numbers[4] == if self.is_refused { numbers[0] } else { 0.0 },
+            "some requests failed:\n{printed}"
+        );
         Ok(Outcome { requests: numbers[0], seconds: numbers[1] / 1e6, p99_ms: numbers[2] / 1e3 })
     }
 }

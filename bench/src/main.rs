@@ -2,15 +2,18 @@
 
 mod analytics;
 mod campaigns;
+mod cold;
 mod creates;
 mod imports;
 mod listing;
 mod load;
+mod peer;
 mod redirects;
 mod rig;
 mod rules;
 mod safety;
 mod soak;
+mod sweep;
 
 use std::path::PathBuf;
 
@@ -19,7 +22,7 @@ use clap::{Parser, ValueEnum};
 
 #[derive(Parser)]
 pub struct Options {
-    /// The parts to run. Without any, all but the soak.
+    /// The parts to run. Without any, all but `soak` and `peer`.
     parts: Vec<Part>,
     /// The binary to measure.
     #[arg(long, default_value = "target/release/hopline")]
@@ -33,6 +36,8 @@ pub struct Options {
     /// Measure one stack only.
     #[arg(long)]
     only: Option<Stack>,
+    #[command(flatten)]
+    peer: peer::Peer,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -45,13 +50,16 @@ enum Stack {
 enum Part {
     Redirects,
     Rules,
+    Cold,
     Creates,
     Listing,
     Analytics,
     Campaigns,
     Safety,
     Imports,
+    Sweep,
     Soak,
+    Peer,
 }
 
 /// One figure on one stack.
@@ -64,7 +72,9 @@ pub struct Figure {
 fn main() -> Result<()> {
     let options = Options::parse();
     println!("| | SQLite | PostgreSQL and Redis | Target on SQLite |\n|---|---|---|---|");
-    let is_asked = |part: &&Part| options.parts.contains(part) || (options.parts.is_empty() && **part != Part::Soak);
+    let is_asked = |part: &&Part| {
+        options.parts.contains(part) || (options.parts.is_empty() && !matches!(part, Part::Soak | Part::Peer))
+    };
     for part in Part::value_variants().iter().filter(is_asked) {
         let measure = |is_scaled| {
             let stores = rig::Stores::start(is_scaled);
@@ -73,6 +83,9 @@ fn main() -> Result<()> {
                 Part::Rules => rules::measure(&options, &stores),
                 Part::Safety => safety::measure(&options, &stores),
                 Part::Imports => imports::measure(&options, &stores),
+                Part::Cold => cold::measure(&options, &stores),
+                Part::Sweep => sweep::measure(&options, &stores),
+                Part::Peer => peer::measure(&options),
                 Part::Listing => listing::measure(&options, &stores),
                 Part::Analytics => analytics::measure(&options, &stores),
                 Part::Campaigns => campaigns::measure(&options, &stores),
@@ -81,7 +94,11 @@ fn main() -> Result<()> {
             }
         };
         let on = |stack| {
-            if options.only.is_none_or(|only| only == stack) { measure(stack == Stack::Scaled) } else { Ok(Vec::new()) }
+            if options.only.or((*part == Part::Peer).then_some(Stack::Embedded)).is_none_or(|only| only == stack) {
+                measure(stack == Stack::Scaled)
+            } else {
+                Ok(Vec::new())
+            }
         };
         let columns = [on(Stack::Embedded)?, on(Stack::Scaled)?];
         for (at, Figure { name, target, .. }) in columns[usize::from(columns[0].is_empty())].iter().enumerate() {

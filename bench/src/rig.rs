@@ -35,9 +35,18 @@ impl Subject {
         let stack = stores.0.as_ref().map(|(postgres, redis)| Stack::of(postgres, redis)).unwrap_or_default();
         let mut instance = Instance::new(&options.binary, &stack);
         instance.core = SERVER_CORE;
-        let key = instance.new_key(EMAIL);
+        instance.run(&["user", "create", EMAIL, "--admin"]);
+        let key = instance.run(&["key", "create", "--user", EMAIL, "--name", "bench"]);
         let node = instance.serve(&[&["--rate-limits=off"], flags].concat());
         Self { api: node.client.with_key(&key), node, key, instance }
+    }
+
+    /// With nothing cached, in the process or in Redis.
+    pub fn restart(&mut self, stores: &Stores) {
+        self.node.process.stop();
+        stores.0.iter().for_each(|(_, redis)| _ = redis.ask(&["FLUSHALL"]));
+        self.node = self.instance.serve(&["--rate-limits=off"]);
+        self.api = self.node.client.with_key(&self.key);
     }
 
     /// Makes links in bulk, and returns their codes.

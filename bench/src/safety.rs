@@ -39,8 +39,9 @@ pub fn measure(options: &Options, stores: &Stores) -> Result<Vec<Figure>> {
     let subject = Subject::start(options, stores, &["--rate-limits=on", "--trusted-proxies=127.0.0.1"]);
     let visits = Load::paced(&subject.list(&subject.add_links(0..1000, link)?)?, 2000);
     let visits = std::thread::scope(|scope| {
-        scope.spawn(|| Load::sign_ins().run(&subject.api.origin, options.seconds));
-        visits.run(&subject.api.origin, options.seconds)
+        let flood = scope.spawn(|| Load::sign_ins().run(&subject.api.origin, options.seconds));
+        let visits = visits.run(&subject.api.origin, options.seconds);
+        flood.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(visits)
     })?;
     let flood = format!("{} MB, p99 {:.1} ms", subject.node.process.peak_memory() / 1000, visits.p99_ms);
     Ok(vec![

@@ -15,7 +15,8 @@ pub struct ImportOptions {
     pub dry_run: bool,
     /// The column for a field, such as `{"long_url": "Target"}`, in place of the one recognised. Blank is none.
     pub columns: BTreeMap<String, String>,
-    /// The host here for each old short domain. Blank is the instance's own.
+    /// The host here for each old short domain. A blank value is the instance's own, and a blank key is for links that name
+    /// no domain.
     pub domains: BTreeMap<String, String>,
     /// `day_first` or `month_first`, where the dates leave it open.
     pub date_order: Option<String>,
@@ -80,7 +81,7 @@ pub struct Import {
     pub options: ImportOptions,
     /// The file's, where they can be mapped.
     pub columns: Vec<String>,
-    /// The old short domains.
+    /// The old short domains. Blank stands for links that name none.
     pub hosts: Vec<String>,
     /// The sum of the next three, once it is over.
     pub rows: i64,

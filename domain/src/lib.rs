@@ -12,8 +12,10 @@ pub mod problem;
 pub mod stats;
 pub mod text;
 pub mod webhooks;
+mod zone;
 
 pub use problem::{Allowance, Problem, ProblemCode};
+pub use zone::parse_zone;
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

@@ -4,6 +4,9 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
+/// The longest name that DNS has.
+pub const MAX_HOST_BYTES: usize = 253;
+
 /// Whether an address is loopback, link-local, carrier-internal or in a private range.
 pub fn is_private(address: IpAddr) -> bool {
     match address.to_canonical() {

@@ -38,6 +38,7 @@ impl Hopline {
             background.repeat("renew salts", SALT_INTERVAL, async |hopline| {
                 hopline.db.unless_down(hopline.renew_salts()).await?
             });
+            background.repeat("learn which codes exist", FEED_INTERVAL, async |hopline| hopline.update_sieve().await);
             background.repeat("use the replica", CHORE_INTERVAL, async |hopline| hopline.db.check_replica().await);
         }
         if role != Role::Node {
@@ -61,22 +62,6 @@ impl Hopline {
             hopline.db.unless_down(hopline.report_process(role)).await?
         });
         Ok(background)
-    }
-
-    /// Removes what deleted workspaces and links have left behind.
-    pub(crate) async fn sweep(self: Arc<Self>) -> Result<()> {
-        off_thread(async move {
-            self.db.unless_down(self.sweep_workspaces()).await??;
-            self.db.unless_down(self.sweep_campaigns()).await??;
-            self.db.unless_down(self.sweep_domains()).await??;
-            self.db.unless_down(self.sweep_clicks()).await?
-        })
-        .await
-    }
-
-    /// Waits a moment for the sweep, so that figures are right at once unless the links were very busy.
-    pub(crate) async fn sweep_briefly(self: &Arc<Self>) {
-        let _ = tokio::time::timeout(Duration::from_millis(500), self.clone().sweep()).await;
     }
 }
 

@@ -28,6 +28,7 @@ type Mark = (i64, Option<i64>);
 pub(crate) struct Feed {
     /// Every change up to here has been applied to this process's caches.
     followed: Mutex<Mark>,
+    following: tokio::sync::Mutex<()>,
     /// Every change up to here is committed, so a read that starts now sees it.
     committed: AtomicI64,
     /// The position of the last change to what is held in memory.
@@ -65,7 +66,13 @@ impl Feed {
     pub async fn at_head(db: &Database) -> Result<Self> {
         let head: Mark =
             db.read().one(sql!("SELECT position, at FROM feed_head LEFT JOIN feed USING (position)")).await?;
-        Ok(Self { followed: head.into(), committed: head.0.into(), held_changed: 0.into(), held_read: 0.into() })
+        Ok(Self {
+            followed: head.into(),
+            following: Default::default(),
+            committed: head.0.into(),
+            held_changed: 0.into(),
+            held_read: 0.into(),
+        })
     }
 
     /// Take this before a read whose result is to be cached.
@@ -125,6 +132,7 @@ impl Hopline {
         db.run(sql!("INSERT INTO feed VALUES ($1, $2, $3, $4)", position, self.clock.now(), has_new_codes, json))
             .await?;
         db.commit().await?;
+        self.sieve.iter().filter(|_| has_new_codes).for_each(|sieve| sieve.signal_new_codes(position));
         self.apply(position, has_new_codes, &outdated);
         self.unshare(&outdated.families);
         // If this fails, following the feed tries again.
@@ -135,6 +143,7 @@ impl Hopline {
     }
 
     pub(crate) async fn follow_feed(&self) -> Result<()> {
+        let _alone = self.feed.following.lock().await;
         loop {
             let (followed, stamp) = *self.feed.followed.lock();
             let next = "SELECT position, at, has_new_codes, outdated FROM feed WHERE position >= $1 ORDER BY position LIMIT $2";
@@ -192,6 +201,7 @@ impl Hopline {
 
     fn apply(&self, position: i64, has_new_codes: bool, outdated: &Outdated) {
         self.feed.committed.fetch_max(position, SeqCst);
+        self.sieve.iter().for_each(|sieve| sieve.apply(has_new_codes, outdated));
         self.directory.apply(position, has_new_codes, outdated);
         if outdated.held {
             self.feed.held_changed.fetch_max(position, SeqCst);

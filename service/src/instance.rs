@@ -1,5 +1,6 @@
 use std::{
     fs::DirBuilder,
+    os::unix::fs::DirBuilderExt,
     sync::{Arc, OnceLock, atomic::AtomicBool},
 };
 
@@ -22,7 +23,7 @@ use crate::{
     outbound::GuardedClient,
     overload::Overload,
     redirects::Misses,
-    redirects::{Directory, UseQueue},
+    redirects::{Directory, Sieve, UseQueue},
     redis_store::{Locator, Redis},
     screening::{Policy, SafeBrowsing},
     secret,
@@ -46,6 +47,8 @@ pub struct Hopline {
     pub(crate) certificates: Certificates,
     pub(crate) uses: UseQueue,
     pub(crate) misses: Misses,
+    /// `None` for PostgreSQL.
+    pub(crate) sieve: Option<Sieve>,
     pub(crate) policy: parking_lot::RwLock<Arc<Policy>>,
     pub(crate) safe_browsing: Option<SafeBrowsing>,
     pub(crate) provider: Option<Provider>,
@@ -57,7 +60,7 @@ pub struct Hopline {
     pub(crate) creates: CreateQueue,
     pub(crate) live: LiveReports,
     /// Held while deleted links' clicks are removed, which one task does as fast as two.
-    pub(crate) sweeping: tokio::sync::Mutex<()>,
+    pub(crate) sweeping: Arc<tokio::sync::Mutex<()>>,
     /// Only a serving process has a journal.
     pub(crate) recorder: OnceLock<Arc<Recorder>>,
     pub(crate) outbound: GuardedClient,
@@ -95,6 +98,7 @@ impl Hopline {
             certificates: Certificates::default(),
             uses: UseQueue::default(),
             misses: Misses::default(),
+            sieve: db.file.as_deref().map(Sieve::open).transpose().map_err(crate::Error::from)?,
             policy: Default::default(),
             stray_proxy: StrayProxy::default(),
             safe_browsing,
@@ -132,10 +136,7 @@ impl Hopline {
 /// Makes a folder in the data folder that only this user can read.
 pub(crate) fn private_folder(settings: &Settings, name: &str) -> Result<std::path::PathBuf, StartError> {
     let path = settings.data_dir.join(name);
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    match builder.recursive(true).create(&path) {
+    match DirBuilder::new().mode(0o700).recursive(true).create(&path) {
         Ok(()) => Ok(path),
         Err(cause) => Err(StartError::DataDir { path, cause }),
     }

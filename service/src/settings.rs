@@ -229,7 +229,7 @@ pub struct Settings {
     pub code_kind: CodeKind,
 
     /// The least length of a code. Without it, 7 for random codes and 1 for compact ones.
-    #[arg(long, env = "HOPLINE_CODE_LENGTH", value_parser = clap::value_parser!(u8).range(1..=32), value_name = "N")]
+    #[arg(long, env = "HOPLINE_CODE_LENGTH", value_parser = clap::value_parser!(u8).range(1..=i64::from(hopline_domain::domains::MAX_CODE_LENGTH)), value_name = "N")]
     pub code_length: Option<u8>,
 
     /// `base62`, `lowercase`, `clear`, which has no look-alikes, or ten or more letters and digits of your own.
@@ -252,7 +252,7 @@ pub struct Settings {
     #[arg(
         long,
         env = "HOPLINE_CACHE_MB",
-        default_value_t = 128,
+        default_value_t = 96,
         value_parser = clap::value_parser!(u32).range(1..),
         value_name = "MB",
     )]

@@ -18,7 +18,7 @@ pub use {
     links::links_page,
     log::log_page,
     overview::overview_page,
-    reports::{report_page, reports_page},
+    reports::reports_page,
     screening::screening_page,
     workspaces::{workspace_page, workspaces_page},
 };

@@ -29,12 +29,7 @@ pub async fn workspaces_page(caller: Caller) -> PageResult {
 }
 
 fn described(workspace: &WorkspaceSummary) -> String {
-    format!(
-        "{} · {}{}",
-        workspace.owner,
-        if workspace.has_more_links { "over " } else { "" },
-        counted(workspace.links, "link")
-    )
+    format!("{} · {}", workspace.owner, counted(workspace.links, "link"))
 }
 
 pub async fn workspace_page(caller: Caller, Path(id): Path<i64>) -> PageResult {

@@ -132,11 +132,16 @@ fn Choices(import: Import) -> impl IntoView {
         Column::ALL.iter().enumerate().map(column).partition(|(is_usual, _)| *is_usual);
     let [usual, others] = [usual, others].map(|selects| selects.into_iter().map(|(_, select)| select).collect_view());
     let domain = |(at, host): (usize, String)| {
-        let (value, label, options) =
-            (chosen.domains.get(&host).cloned(), format!("Links on {host} go to"), named(&here));
+        let (value, options) = (chosen.domains.get(&host).cloned(), named(&here));
+        let label = if host.is_empty() {
+            "Links that name no domain go to".to_owned()
+        } else {
+            format!("Links on {host} go to")
+        };
         view! { <Kept name=format!("domains[{at}][key]") value=host /> <Select name=format!("domains[{at}][value]") label options value /> }.into_any()
     };
-    let domains = hosts.into_iter().enumerate().map(domain).collect_view();
+    let domains =
+        hosts.into_iter().filter(|host| !host.is_empty() || here.len() > 1).enumerate().map(domain).collect_view();
     let (is_checked, asks_columns, asks_dates) =
         (import.state == ImportState::Checked, asked == "columns", asked == "date_order" || asked == "timezone");
     view! {
@@ -177,11 +182,15 @@ async fn start_import(
     date_order: Option<String>,
     timezone: Option<String>,
 ) -> Result<Done, Failure> {
+    let (caller, mut columns) = (caller(), columns);
+    // A field that had no column stays open for one that a JSON file has only further down, such as a password.
+    let shown = caller.hopline.import(&caller.actor, id).await?.options.columns;
+    columns.retain(|pair| !pair.value.is_empty() || shown.contains_key(&pair.key));
     let [columns, domains] =
         [columns, domains].map(|pairs| pairs.into_iter().map(|Pair { key, value }| (key, value)).collect());
     let [date_order, timezone] = [date_order, timezone].map(|text| text.filter(|text| !text.is_empty()));
     Ok(Done::go(
-        caller()
+        caller
             .run_import(ImportSource::Kept(id), ImportOptions { dry_run, columns, domains, date_order, timezone })
             .await?,
     ))

@@ -103,7 +103,7 @@ impl Caller {
 
     /// The viewer's time zone, once a hydrated page has told it. Until then, UTC.
     pub fn zone(&self) -> TimeZone {
-        self.cookie(ZONE_COOKIE).and_then(|name| TimeZone::get(&name).ok()).unwrap_or(TimeZone::UTC)
+        crate::ui::zone_named(&self.cookie(ZONE_COOKIE).unwrap_or_default())
     }
 
     /// Such as `3 days ago`, for a time in Unix milliseconds.

@@ -38,7 +38,7 @@ fn pages() -> Vec<(&'static str, MethodRouter)> {
         ("/app/code", page(accounts::code_page)),
         ("/app/sso", get(accounts::leave_for_provider)),
         ("/app/sso/back", get(accounts::back_from_provider)),
-        ("/app/report", page(console::report_page)),
+        ("/app/report", page(crate::report::report_page)),
         ("/app/links", page(links::list_page)),
         ("/app/links/{code}", page(links::link_page)),
         ("/app/links/{code}/rules", page(links::rules_page)),

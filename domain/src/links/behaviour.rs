@@ -78,7 +78,7 @@ impl Behaviour {
                 text::optional_line("preview_description", description.as_deref(), 1000)?,
             );
             let image_url = optional("preview_image_url", image_url)?;
-            if image_url.as_ref().is_some_and(|url| !url.starts_with("https:") && !url.starts_with("http:")) {
+            if image_url.as_ref().is_some_and(|url| !super::is_web(url)) {
                 return Err(Problem::invalid("preview_image_url", "Give the web address of an image."));
             }
             self.preview =

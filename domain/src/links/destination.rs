@@ -159,6 +159,11 @@ fn is_intranet(url: &Url) -> bool {
     }
 }
 
+/// For a destination as it is stored, whose scheme is in lower case.
+pub fn is_web(url: &str) -> bool {
+    url.starts_with("https:") || url.starts_with("http:")
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -45,7 +45,7 @@ pub struct LinkPatch {
     #[serde(deserialize_with = "given")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub starts_at: Option<Option<Timestamp>>,
-    /// Clicks that the link has had already count towards it.
+    /// People's clicks so far count towards it.
     #[serde(deserialize_with = "given")]
     pub max_clicks: Option<Option<u32>>,
     #[serde(deserialize_with = "given")]

@@ -1,4 +1,4 @@
-//! Adding a visitor's query to a destination.
+//! Adding a visitor's query or path to a destination.
 //!
 //! Raw text is spliced: parsing and rebuilding would lose bare keys, order and odd escapes.
 
@@ -6,6 +6,8 @@ use std::{borrow::Cow, collections::HashSet};
 
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 use url::form_urlencoded;
+
+use super::is_web;
 
 /// The query pair that marks a visit as a scan of the link's QR code. It is never forwarded.
 pub const QR_MARK: &str = "_qr";
@@ -18,7 +20,7 @@ pub fn is_qr_scan(query: &str) -> bool {
 ///
 /// A key that the destination already has is the owner's, and the visitor's is dropped.
 pub fn forward_query(destination: &str, query: &str) -> Option<String> {
-    if query.is_empty() || !(destination.starts_with("https:") || destination.starts_with("http:")) {
+    if query.is_empty() || !is_web(destination) {
         return None;
     }
     let (base, fragment) = destination.split_at(destination.find('#').unwrap_or(destination.len()));
@@ -41,9 +43,7 @@ pub fn forward_query(destination: &str, query: &str) -> Option<String> {
 /// The destination with a visitor's further segments, from their slash on. `None` if they would lead out of its folder.
 pub fn forward_path(destination: &str, rest: &str) -> Option<String> {
     let decoded = percent_encoding::percent_decode_str(rest).decode_utf8_lossy();
-    if decoded.split(['/', '\\']).any(|segment| segment.split(';').next() == Some(".."))
-        || !(destination.starts_with("https:") || destination.starts_with("http:"))
-    {
+    if decoded.split(['/', '\\']).any(|segment| segment.split(';').next() == Some("..")) || !is_web(destination) {
         return None;
     }
     let (base, tail) = destination.split_at(destination.find(['?', '#']).unwrap_or(destination.len()));

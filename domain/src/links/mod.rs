@@ -8,13 +8,14 @@ pub mod forwarding;
 mod link;
 mod listing;
 mod rules;
+pub mod shlink;
 mod site;
 mod tester;
 pub mod utm;
 
 pub use behaviour::*;
 pub use code::ShortCode;
-pub use destination::{Destination, MAX_DESTINATION_BYTES, Reach};
+pub use destination::{Destination, MAX_DESTINATION_BYTES, Reach, is_web};
 pub use edit::*;
 pub use link::*;
 pub use listing::*;

@@ -104,12 +104,7 @@ impl Rule {
     }
 
     fn fits_calendar(&self, time: Timestamp) -> bool {
-        let local = self
-            .timezone
-            .as_deref()
-            .and_then(|name| TimeZone::get(name).ok())
-            .unwrap_or(TimeZone::UTC)
-            .to_datetime(time);
+        let local = crate::parse_zone(self.timezone.as_deref()).unwrap_or(TimeZone::UTC).to_datetime(time);
         let day = WEEKDAYS[local.weekday().to_monday_zero_offset() as usize];
         let is_within = |[start, end]: [Time; 2]| {
             if start < end { (start..end).contains(&local.time()) } else { !(end..start).contains(&local.time()) }
@@ -150,12 +145,11 @@ impl Rule {
             |pair| (!pair.starts_with('=')).then(|| pair.to_owned()),
             "Write key, or key=value.",
         )?;
+        crate::parse_zone(self.timezone.as_deref())?;
         let refuse = |field, why: &str| Err(Problem::invalid(field, why));
         match &*self {
             _ if self.addresses.len() > MAX_VALUES => refuse("addresses", &format!("Use at most {MAX_VALUES} values.")),
-            Self { timezone: Some(name), .. } if TimeZone::get(name).is_err() => {
-                refuse("timezone", "Use the name of a time zone, such as Europe/Paris.")
-            }
+
             Self { from: Some(from), until: Some(until), .. } if until <= from => {
                 refuse("until", "The end lies before the start.")
             }

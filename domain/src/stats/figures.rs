@@ -98,6 +98,7 @@ pub struct SingleClick {
     pub short_code: String,
     /// The link's host, if it is a custom domain.
     pub domain: Option<String>,
+    pub campaign: Option<String>,
     pub reference: Option<String>,
     pub country: Option<String>,
     pub referrer: Option<String>,

@@ -4,7 +4,7 @@ CREATE TABLE instance (
     id {key},
     -- Names this database in journals and Redis, so that another's leftovers never land here.
     epoch TEXT NOT NULL,
-    -- Keys the hashes that stand in for addresses in rate limits.
+    -- Keys the hashes that stand in for addresses, the order of compact codes, and the sides of A/B splits.
     secret {bytes} NOT NULL
 );
 

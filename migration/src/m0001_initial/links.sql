@@ -58,8 +58,10 @@ CREATE TABLE campaigns (
     workspace_id BIGINT NOT NULL REFERENCES workspaces ON DELETE CASCADE,
     name {name} NOT NULL,
     domain_id BIGINT NOT NULL DEFAULT 0,
-    -- JSON: the template and UTM values for links to come, and the placeholders whose values its links have kept.
+    -- JSON: the template and UTM values for links to come.
     recipe TEXT NOT NULL DEFAULT '{}',
+    -- The placeholders whose values all its links have kept, one on each line. NULL before its first link.
+    kept TEXT,
     -- A recipe that stands for every link written before that feed position, so that one row repoints them all.
     repoint TEXT,
     repointed_at BIGINT NOT NULL DEFAULT 0,
@@ -100,7 +102,7 @@ CREATE TABLE links (
     has_default_expiry BOOLEAN NOT NULL,
     -- Where the grace before its purge starts: its expiry or, if later, when Hopline was told of that.
     grace_from BIGINT,
-    -- A hash of the destination and settings. NULL for a link that is never reused.
+    -- A hash of the destination and settings or, if negative, of the row that it came from. NULL if it is never reused.
     fingerprint BIGINT,
     created_by BIGINT,
     created_at BIGINT NOT NULL
@@ -110,6 +112,12 @@ CREATE INDEX links_to_purge ON links (grace_from) WHERE grace_from IS NOT NULL;
 CREATE INDEX links_by_fingerprint ON links (fingerprint, id) WHERE fingerprint IS NOT NULL;
 CREATE INDEX links_by_domain ON links (domain_id, id) WHERE domain_id > 0;
 CREATE INDEX links_by_campaign ON links (campaign_id, id) WHERE campaign_id IS NOT NULL;
+
+-- How many links each workspace has, without the purged ones.
+CREATE TABLE link_counts (
+    workspace_id {key},
+    links BIGINT NOT NULL
+);
 
 CREATE TABLE codes (
     domain_id BIGINT NOT NULL,

@@ -38,14 +38,17 @@ CREATE TABLE unchecked_links (
     link_id {key}
 );
 
+-- By code, so that deleting a link and making it anew sheds none.
 CREATE TABLE reports (
     id {id},
-    link_id BIGINT NOT NULL,
+    domain_id BIGINT NOT NULL,
+    fold {name} NOT NULL,
+    code {name} NOT NULL,
     at BIGINT NOT NULL,
     reason TEXT NOT NULL,
     details TEXT
 );
-CREATE INDEX reports_by_link ON reports (link_id);
+CREATE INDEX reports_by_code ON reports (domain_id, fold, code);
 
 -- For thirty days, where a stranger's link came from, as a keyed hash of the address.
 CREATE TABLE link_sources (

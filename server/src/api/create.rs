@@ -1,15 +1,20 @@
 use axum::{
     Json,
     body::{Body, HttpBody},
-    http::{HeaderMap, HeaderName, HeaderValue, StatusCode},
+    http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
+use futures_util::StreamExt;
 use hopline_domain::{
     Problem,
     accounts::Permission,
     links::{Link, MAX_BULK_LINKS, NewLink},
 };
-use hopline_service::{Error, links::Creation, off_thread};
+use hopline_service::{
+    Error,
+    links::{Creation, Outcomes},
+    off_thread,
+};
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::value::RawValue;
 use tokio::sync::Semaphore;
@@ -54,7 +59,8 @@ fn up_to_one_too_many<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<&'de Ra
     input.deserialize_seq(Links)
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it only describes the answer, which is streamed")]
 struct BulkResults {
     /// One for each link asked for, in the same order.
     results: Vec<BulkResult>,
@@ -136,19 +142,43 @@ pub async fn create_links(hopline: Shared, Caller(actor): Caller, headers: Heade
         BULK_ROOM.acquire_many(megabytes.min(MAX_BULK_MEGABYTES.into()) as u32).await.map_err(Error::internal)?;
     let json = read_body(body, (MAX_BULK_MEGABYTES as usize) << 20).await?;
     let answer = off_thread(async move {
-        let _room = room;
         let links = parse_json::<BulkRequest>(&json)?.links;
-
-        let requests = links.into_iter().map(|link| parse_json(link.get().as_bytes())).collect();
+        let requests = links.into_iter().map(|link| parse_json(link.get().as_bytes()));
         let creation = hopline.create_links(&actor, requests, idempotency_key(&headers)?).await?;
         let headers = headers_of(&creation);
-        let results = creation.outcome.into_iter().map(|outcome| match outcome {
-            Ok(created) => BulkResult::Link(created.link),
-            Err(problem) => BulkResult::Problem(problem.into()),
-        });
-        Ok((headers, Json(BulkResults { results: results.collect() })).into_response())
+        let body = results(creation.outcome).inspect(move |_| _ = &room).map(|piece| piece.map_err(Error::internal));
+        Ok((
+            headers,
+            [(header::CONTENT_TYPE, "application/json")],
+            Body::from_stream(
+                futures_util::stream::iter(body).then(async |piece| (tokio::task::yield_now().await, piece).1),
+            ),
+        )
+            .into_response())
     });
     Ok(answer.await?)
+}
+
+/// The JSON of [`BulkResults`], in pieces that are each quick enough to write between redirects.
+fn results(outcomes: Outcomes) -> impl Iterator<Item = serde_json::Result<Vec<u8>>> {
+    const PIECE_BYTES: usize = 60_000;
+    let mut outcomes = outcomes.enumerate().peekable();
+    let pieces = std::iter::from_fn(move || {
+        outcomes.peek()?;
+        let mut piece = Vec::with_capacity(PIECE_BYTES + 4096);
+        while piece.len() < PIECE_BYTES
+            && let Some((at, outcome)) = outcomes.next()
+        {
+            piece.extend((at > 0).then_some(b','));
+            let result = outcome
+                .map_or_else(|problem| BulkResult::Problem(problem.into()), |created| BulkResult::Link(created.link));
+            if let Err(cause) = serde_json::to_writer(&mut piece, &result) {
+                return Some(Err(cause));
+            }
+        }
+        Some(Ok(piece))
+    });
+    [Ok(br#"{"results":["#.to_vec())].into_iter().chain(pieces).chain([Ok(b"]}".to_vec())])
 }
 
 fn idempotency_key(headers: &HeaderMap) -> Result<Option<&str>, Problem> {

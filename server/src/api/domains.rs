@@ -26,7 +26,7 @@ pub async fn list_domains(hopline: Shared, Caller(actor): Caller) -> Answer<Json
 
 /// Add a domain
 ///
-/// It serves nothing until it is verified.
+/// Links can be made on it once it is verified.
 #[utoipa::path(post, path = "/api/v1/domains", tag = "Domains", request_body = NewDomain,
     responses((status = 201, description = "The domain, with the DNS record to set.", body = Domain),
         (status = 409, description = "The workspace has it already, or has too many.")))]

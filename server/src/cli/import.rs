@@ -31,7 +31,8 @@ pub struct ImportCommand {
     /// The column for a field that is not recognised, such as long_url=Target. May be repeated.
     #[arg(long, value_name = "FIELD=COLUMN")]
     column: Vec<String>,
-    /// The host here for an old short domain. Nothing after the sign is the instance's own. May be repeated.
+    /// The host here for an old short domain. Nothing after the sign is the instance's own, and nothing before it is for
+    /// links that name no domain. May be repeated.
     #[arg(long, value_name = "OLD=NEW")]
     domain: Vec<String>,
     /// `day-first` or `month-first`, where the dates leave it open.

@@ -46,7 +46,7 @@ enum Command {
     },
     /// Store clicks and run jobs for the nodes, and serve nothing. Needs Redis.
     Worker,
-    /// Serve a throwaway instance with a month of made-up traffic.
+    /// Serve a throwaway instance with two months of made-up traffic.
     Demo,
     /// Make a short link, and print it.
     Shorten(shorten::Shorten),

@@ -1,7 +1,11 @@
+use std::time::Duration;
+
 use anyhow::Result;
 use hopline_service::{Clock, Settings, operations::Role};
 
 use crate::{Server, http::ASSETS};
+
+const RELEASE_INTERVAL: Duration = Duration::from_secs(5);
 
 pub async fn run(settings: Settings, role: Role) -> Result<()> {
     let stop = stop_signal()?;
@@ -27,12 +31,13 @@ pub async fn run(settings: Settings, role: Role) -> Result<()> {
             run `rustup target add wasm32-unknown-unknown` and build again to add them"
         );
     }
+    tokio::spawn(release_memory());
     server.run(async { (stop.await, tracing::info!("finishing requests and storing waiting clicks")).1 }).await;
     Ok(())
 }
 
 /// Listens from the moment it is called, so that a signal during the start is not fatal.
-#[cfg(unix)]
+
 pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
@@ -44,7 +49,10 @@ pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
     })
 }
 
-#[cfg(not(unix))]
-pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
-    Ok(async { _ = tokio::signal::ctrl_c().await })
+/// The allocator gives freed memory back only as it allocates more, which a quiet server does not.
+async fn release_memory() {
+    loop {
+        tokio::time::sleep(RELEASE_INTERVAL).await;
+        mimalloc::collect(true);
+    }
 }

@@ -155,15 +155,9 @@ async fn shake_hands(hopline: &Arc<Hopline>, stream: TcpStream) -> Option<TlsStr
 }
 
 /// Returns how many files this process may have open.
-#[cfg(unix)]
 fn raise_file_limit() -> u64 {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
     let limit = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
     getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
-}
-
-#[cfg(not(unix))]
-fn raise_file_limit() -> u64 {
-    u64::MAX
 }

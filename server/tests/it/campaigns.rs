@@ -236,3 +236,30 @@ fn only_people_count_as_recipients_and_the_counts_follow_moves_and_deletions() {
     site.tidy();
     assert_eq!(["links", "rollups WHERE workspace_id < 0", "sheet_parts"].map(|rows| site.count(rows)), [1, 0, 0]);
 }
+
+#[test]
+fn a_repoint_uses_only_what_every_link_kept_and_reaches_sheets_that_are_not_started() {
+    let site = TestSite::start();
+    let (campaign, sheets) = ("/api/v1/campaigns/c", "/api/v1/campaigns/c/sheets");
+    let point = |destination: &str, repoint: bool| {
+        site.owner.patch(campaign, json!({"destination": destination, "repoint": repoint})).status
+    };
+    site.owner.post("/api/v1/campaigns", json!({"name": "c", "destination": "example.com/old/{id}"})).expect(201);
+    site.owner.send("POST", sheets, "id,part\n1,a").expect(200);
+    point("example.com/{part}/{id}", false);
+    site.owner.send("POST", sheets, "id,part\n2,b").expect(200);
+    let waiting = site.owner.send("POST", &format!("{sheets}?preview=true"), "id,part\n3,c").json();
+    assert_eq!([point("example.com/{part}", true), point("example.com/new/{id}", true)], [400, 200]);
+    site.owner.send("POST", &format!("/api/v1/sheets/{}/start", waiting["id"]), "").expect(200);
+    let codes = site.rows::<String>("SELECT code FROM links ORDER BY id");
+    assert_eq!(
+        Vec::from_iter(codes.iter().map(|code| site.visit(&format!("/{code}")))),
+        [1, 2, 3].map(|n| format!("https://example.com/new/{n}"))
+    );
+
+    site.owner.patch(&format!("{URLS}/{}", codes[0]), json!({"tags": ["vip"]})).expect(200);
+    site.owner.send("POST", &format!("{sheets}?reference=part"), "id,part\n1,a\n4,d").expect(200);
+    assert_eq!(site.count("links"), 4);
+    site.create(json!({"long_url": "example.com", "campaign": "c"}));
+    assert_eq!(point("example.com/{id}", true), 400);
+}

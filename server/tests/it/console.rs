@@ -26,12 +26,18 @@ fn reports_wait_for_an_admin_whose_block_its_owner_cannot_undo() {
     assert_eq!(site.visit("/a"), "https://example.com/a");
     assert!(admin.get("/app/admin/reports").text().contains("Sent  twice"));
 
+    site.owner.delete("/api/v1/urls/a").expect(204);
+    site.create(json!({"long_url": "example.com/a", "custom_alias": "a", "forward_path": true}));
+    assert!(admin.get("/app/admin/reports").text().contains("Sent  twice"));
     act(&admin, "block-link", &[("id", &site.id_of("a")), ("reason", "Fraud")]);
     let link = site.owner.patch("/api/v1/urls/a", json!({"long_url": "example.org"})).expect(200).json();
     assert_eq!(
         (text(&link["blocked"]), site.visit("/a").as_str(), site.count("reports")),
         ("An admin has blocked it: Fraud", "403", 0)
     );
+    for alias in ["A", "a/login"] {
+        site.owner.post(URLS, json!({"long_url": "example.com", "custom_alias": alias})).expect(409);
+    }
     site.owner.patch("/api/v1/urls/a", json!({"custom_alias": "b"})).expect(403);
     site.owner.delete("/api/v1/urls/a").expect(204);
     site.owner.post(URLS, json!({"long_url": "example.com", "custom_alias": "a"})).expect(409);
@@ -80,6 +86,8 @@ fn a_quota_is_exact_and_a_workspace_can_have_its_own_rate_limit() {
     assert_eq!([create(), create()], [201, 403]);
     act(&admin, "set-terms", &[("id", "1"), ("links_per_minute", "16")]);
     assert_eq!([create(), create()], [201, 429]);
+    site.signed_in(OWNER).submit("/app/links", "create-workspace", &[("name", "Anew")]).expect(303);
+    assert_eq!(site.count("workspaces WHERE links_per_minute = 16"), 2);
 }
 
 #[test]

@@ -70,6 +70,26 @@ fn a_domain_has_its_own_codes_and_never_serves_the_dashboard() {
 }
 
 #[test]
+fn a_pending_domain_shows_no_page_and_a_moved_one_keeps_its_codes_from_the_next_holder() {
+    let site = TestSite::start();
+    let (stranger, admin) = (site.stranger(), site.admin());
+    stranger.post("/api/v1/domains", json!({"host": HOST})).expect(201);
+    site.visitor().with("Host", HOST).get("/app/sign-in").expect(404);
+    let visitor = granted(&site);
+    site.owner.post("/api/v1/campaigns", json!({"name": "c", "domain": HOST})).expect(201);
+    site.create(json!({"long_url": "example.com", "campaign": "c", "custom_alias": "a"}));
+    visitor.get("/a").expect(302);
+    act(&admin, "grant-domain", &[("id", "1"), ("may_take", "true")]);
+    visitor.get("/a").expect(410);
+    assert_eq!(
+        ["a", "b"].map(|alias| stranger
+            .post(URLS, json!({"long_url": "example.com", "domain": HOST, "custom_alias": alias}))
+            .status),
+        [409, 201]
+    );
+}
+
+#[test]
 #[ignore = "needs pebble"]
 fn only_the_workspace_whose_record_is_in_dns_gets_the_domain() {
     let dns = Dns::start();

@@ -147,10 +147,7 @@ fn a_protected_banned_spent_expired_or_listed_link_never_arrives_open() {
 #[test]
 fn what_a_file_leaves_open_is_asked_before_anything_is_written() {
     let site = TestSite::start();
-    site.instance.run(&["domain", "add", "go.example.org"]);
-    eventually("the node knows the domain", || {
-        (site.visitor().get("/api/tls-ask?domain=go.example.org").status == 200).then_some(())
-    });
+    add_domain(&site);
     let mut report = upload(
         &site,
         "dry_run=true",
@@ -293,4 +290,110 @@ fn each_export_imports_again_with_the_same_result() {
     assert_eq!(outcome(&import(&plain, export(&site, "csv").as_bytes(), &[])), [4, 0, 0]);
     assert_eq!(state(&plain, &["export"]), state(&site, &["export"]));
     assert!(export(&plain, "csv").contains("\"'=1+1\""));
+}
+
+fn add_domain(site: &TestSite) {
+    site.instance.run(&["domain", "add", "go.example.org"]);
+    eventually("the node knows the domain", || {
+        (site.visitor().get("/api/tls-ask?domain=go.example.org").status == 200).then_some(())
+    });
+}
+
+fn notes(report: &Value) -> String {
+    report["notes"].to_string()
+}
+
+#[test]
+fn a_domain_that_was_added_between_two_runs_doubles_nothing() {
+    let (site, file) = (TestSite::start(), "short_url,url,clicks\nhttps://go.example.org/a,example.com,10\n");
+    upload(&site, "", file);
+    add_domain(&site);
+    let again = upload(&site, "", file);
+    assert_eq!((text(&again["problem_field"]), site.count("links")), ("domains", 1));
+    assert_eq!(outcome(&upload(&site, "domain=go.example.org=", file)), [0, 1, 0]);
+}
+
+#[test]
+fn links_that_name_no_domain_can_be_put_on_one_and_a_domain_that_no_link_has_is_refused() {
+    let site = TestSite::start();
+    add_domain(&site);
+    for (mapping, code) in [("=go.example.org", "a"), ("old.example=go.example.org", "b")] {
+        upload(&site, &format!("domain={mapping}"), &format!("code,url\n{code},example.com\n"));
+        site.owner.get(&format!("{URLS}/{code}?domain=go.example.org")).expect(200);
+    }
+    let mistyped = upload(&site, "domain=olt.example=go.example.org", "short_url,url\nold.example/c,example.com\n");
+    assert_eq!((text(&mistyped["problem"]), site.count("links")), ("The source has no links of olt.example.", 2));
+}
+
+#[test]
+fn a_link_on_two_domains_that_become_one_gets_the_clicks_of_both() {
+    let site = TestSite::start();
+    let file =
+        "short_url,url,clicks\na.example/m,example.com,100\nb.example/m,example.com,40\na.example/m,example.com,100\n";
+    for _ in 0..2 {
+        upload(&site, "domain=a.example=&domain=b.example=", file);
+        assert_eq!(clicks(&site, "urls/m/stats"), [140, 140, 0, 0]);
+    }
+}
+
+#[test]
+fn rows_without_a_code_are_known_again_though_they_are_alike_or_were_edited() {
+    let (site, file) = (TestSite::start(), "url,clicks\nexample.com/a,7\nexample.com/a,5\n");
+    upload(&site, "", file);
+    let path = format!("{URLS}/{}", text(&site.owner.get(URLS).json()["items"][0]["short_code"]));
+    site.owner.patch(&path, json!({"tags": ["kept"], "long_url": "example.com/moved"})).expect(200);
+    site.owner.patch("/api/v1/tags/kept", json!({"name": "renamed"})).expect(200);
+    assert_eq!((outcome(&upload(&site, "", file)), clicks(&site, "stats")), ([0, 2, 0], [12, 12, 0, 0]));
+}
+
+#[test]
+fn a_second_run_names_links_that_came_back_or_that_the_source_has_since_closed() {
+    let site = TestSite::start();
+    upload(&site, "", "code,url\na,example.com\nb,example.com\nc,example.com\n");
+    site.owner.delete("/api/v1/urls/a").expect(204);
+    let notes = notes(&upload(&site, "", "code,url,banned\na,example.com,\nb,example.com,yes\nc,example.com,\n"));
+    assert!(
+        notes.contains("/a: It had been deleted") && notes.contains("/b: In the source") && !notes.contains("/c"),
+        "{notes}"
+    );
+}
+
+#[test]
+fn a_password_survives_a_ban_and_the_pages_form() {
+    let site = TestSite::start();
+    upload(&site, "", r#"[{"address": "both", "target": "example.com", "password": true, "banned": true}]"#);
+    let mut links = Vec::from_iter((0..300).map(|n| json!({"address": format!("n{n}"), "target": "example.com"})));
+    links.push(json!({"address": "late", "target": "example.com", "password": true}));
+    let id = upload(&site, "dry_run=true", &json!(links).to_string())["id"].to_string();
+    let form = [("id", &*id), ("columns[0][key]", "password"), ("columns[0][value]", "")];
+    act(&site.signed_in(OWNER), "start-import", &form);
+    for code in ["both", "late"] {
+        let link = eventually("it is imported", || {
+            Some(site.owner.get(&format!("{URLS}/{code}"))).filter(|reply| reply.status == 200)
+        });
+        assert_eq!(link.json()["has_password"], true, "{code}");
+    }
+}
+
+#[test]
+fn hoplines_own_figures_only_make_up_what_a_link_lacks() {
+    let site = TestSite::start();
+    site.link("a");
+    site.visit("/a");
+    site.settle();
+    for (total, expected) in [(1, [1, 0, 1, 1]), (30, [30, 29, 1, 1]), (30, [30, 29, 1, 1])] {
+        upload(&site, "", &format!("notes,Click_Count,short_code,long_url\nseen,{total},a,example.com/a\n"));
+        assert_eq!(clicks(&site, "urls/a/stats"), expected);
+    }
+}
+
+#[test]
+fn a_dump_that_is_read_again_in_another_zone_adds_no_clicks() {
+    let site = TestSite::start();
+    let dump = "INSERT INTO `yourls_url` VALUES ('a','https://example.com/a','A','2021-01-01 00:00:00','',1);
+        INSERT INTO `yourls_log` VALUES (1,'2021-03-01 10:00:00','a','direct','curl/8','198.51.100.1','DE');";
+    for zone in ["UTC", "Europe/Berlin"] {
+        import(&site, dump.as_bytes(), &["--timezone", zone]);
+        assert_eq!(clicks(&site, "urls/a/stats"), [1, 0, 0, 0]);
+    }
 }

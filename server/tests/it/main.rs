@@ -16,6 +16,7 @@ mod domains;
 mod edit;
 mod faults;
 mod figures;
+mod formats;
 mod home;
 mod hostile;
 mod imports;

@@ -2,7 +2,7 @@ use hopline_domain::links::{MAX_DESTINATION_BYTES, code};
 use hopline_testkit::eventually;
 use serde_json::{Value, json};
 
-use crate::support::{TestSite, URLS, text};
+use crate::support::{TestSite, URLS, at_once, text};
 
 fn cases(json: &str) -> Vec<Value> {
     serde_json::from_str(json).unwrap()
@@ -107,4 +107,28 @@ fn a_code_that_was_just_unknown_works_at_once_here_and_soon_on_another_node() {
     site.link("NEW");
     let leads_on = || other.client.get("/NEW").header("location") == "https://example.com/NEW";
     eventually("the other node's cached fallback gives way", || leads_on().then_some(()));
+}
+
+#[test]
+fn a_flood_of_unknown_codes_never_hides_a_link_whose_create_has_returned() {
+    let site = TestSite::start();
+    let visitor = site.visitor();
+    site.link("gone");
+    site.owner.delete("/api/v1/urls/gone").expect(204);
+    at_once(8, |thread| (0..300).for_each(|n| _ = visitor.get(&format!("/none{thread}-{n}")).expect(404)));
+    for round in 0..4 {
+        // Long enough for the node to have caught up, and to trust what it knows.
+        for _ in 0..5 {
+            visitor.get("/none").expect(404);
+            std::thread::sleep(std::time::Duration::from_millis(100));
+        }
+        let alias = format!("a{round}");
+        match round {
+            1 => _ = site.link(&alias),
+            2 => _ = site.owner.patch("/api/v1/urls/a0", json!({"aliases": [alias]})).expect(200),
+            _ => _ = site.instance.run(&["shorten", "example.com", "--alias", &alias]),
+        }
+        visitor.get(&format!("/{alias}")).expect(302);
+    }
+    visitor.get("/gone").expect(410);
 }

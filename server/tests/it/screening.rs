@@ -89,7 +89,7 @@ fn allowlists_of_the_instance_and_of_a_workspace_must_both_admit_a_destination()
     let site = TestSite::start();
     let (admin, stranger) = (site.admin(), site.stranger());
     site.link("old");
-    admin.submit("/app/admin/screening", "save-lists", &[("allowlist", "a b\n<")]).expect(400);
+    admin.submit("/app/admin/screening", "save-lists", &[("allowlist", "example.com our shop")]).expect(400);
     act(&admin, "save-lists", &[("allowlist", "example.com\nexample.org\nmailto:")]);
     act(&admin, "set-terms", &[("id", "1"), ("allowlist", "docs.example.org, example.net")]);
     let urls = [
@@ -145,6 +145,7 @@ fn a_file_that_changed_while_nothing_ran_is_noticed_at_start() {
     wait_for(&[&flag], 302);
     fs::write(&file, "bad.example").unwrap();
     wait_for(&[&flag], 403);
+    wait_for(&["--blocklists=mistyped.txt"], 403);
     wait_for(&[], 302);
 }
 
@@ -194,4 +195,15 @@ fn safe_browsing_refuses_at_once_or_blocks_later_and_is_sent_no_query() {
     is_listed.store(false, SeqCst);
     site.advance(2 * 86_400);
     eventually("the round comes back to it", || (site.tidy(), site.visit("/a") != "403").1.then_some(()));
+}
+
+#[test]
+fn what_a_visitor_adds_cannot_make_a_listed_address() {
+    let site = TestSite::start();
+    act(&site.admin(), "save-lists", &[("blocklist", "https://docs.example/forms/evil\nhttps://docs.example/?id=1")]);
+    site.create(json!({"long_url": "docs.example", "custom_alias": "a", "forward_path": true}));
+    assert_eq!(
+        ["/a/forms/evil", "/a?id=1", "/a/forms?id=1"].map(|path| site.visit(path)),
+        ["403", "403", "https://docs.example/forms?id=1"]
+    );
 }

@@ -47,12 +47,18 @@ impl Hopline {
     pub async fn delete_account(self: &Arc<Self>, actor: &Actor, password: &str) -> Result<()> {
         let user = self.confirm_password(actor.user()?, password).await?;
         let mut change = self.begin_access_change().await?;
-        let select = "SELECT workspaces.id, workspaces.name,
-                (SELECT count(*) FROM members WHERE workspace_id = workspaces.id AND user_id <> $1),
+        let select = "SELECT workspaces.id, workspaces.name, is_suspended,
+            (SELECT count(*) FROM members WHERE workspace_id = workspaces.id AND user_id <> $1),
                 (SELECT count(*) FROM members WHERE workspace_id = workspaces.id AND user_id <> $1 AND role = 'owner')
             FROM members JOIN workspaces ON workspaces.id = members.workspace_id WHERE members.user_id = $1";
-        for (id, name, others, other_owners) in change.db.all::<(i64, String, i64, i64)>(sql!(select, user.id)).await? {
-            if others == 0 {
+        for (id, name, is_suspended, others, other_owners) in
+            change.db.all::<(i64, String, bool, i64, i64)>(sql!(select, user.id)).await?
+        {
+            if is_suspended && others == 0 {
+                return Err(ProblemCode::Conflict
+                    .because(format!("“{name}” is suspended, so it cannot be deleted. Ask an admin."))
+                    .into());
+            } else if others == 0 {
                 self.discard_workspace(&mut change, id).await?;
             } else if other_owners == 0 {
                 let why =

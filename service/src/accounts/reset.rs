@@ -12,6 +12,7 @@ use super::{
 use crate::{
     Hopline, Result,
     clock::{DAY, HOUR},
+    db::{Sql, sql},
     limits::Rule,
 };
 
@@ -67,6 +68,10 @@ impl Hopline {
         let change = self.begin_change(0).await?;
         let ticket = self.redeem_ticket(&change, Purpose::Reset, token).await?;
         let user = replace_password(&change, ticket.user_id.unwrap_or_default(), password_hash).await?;
+        // Whoever typed this address at sign-up may not be its owner, and must keep no way in.
+        if !user.is_email_vouched {
+            change.db.run(sql!("DELETE FROM identities WHERE user_id = $1", user.id)).await?;
+        }
         self.commit(change).await?;
         self.let_in(browser, &user).await
     }

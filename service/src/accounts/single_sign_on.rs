@@ -191,7 +191,15 @@ impl Hopline {
                 );
             }
             (None, None, Some(email)) => match user_by_email(&change.db, &email).await? {
-                Some(user) if user.is_email_vouched => user.id,
+                Some(user) if user.is_email_vouched => {
+                    // The provider may have given a former user's address to someone new.
+                    let other =
+                        sql!("SELECT subject FROM identities WHERE user_id = $1 AND issuer = $2", user.id, issuer);
+                    if change.db.optional::<String>(other).await?.is_some() {
+                        return refuse("The account with this address belongs to another identity. Ask an admin.");
+                    }
+                    user.id
+                }
                 // Anyone could have signed up under this address, and be waiting for its owner.
                 Some(_) => {
                     return refuse(

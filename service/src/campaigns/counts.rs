@@ -52,7 +52,26 @@ pub(crate) async fn count_new_links(db: &Transaction, links: &[StoredLink]) -> R
         lengths.count(id, sms::characters(&link.settings.destination), 1);
     }
     resize(db, lengths.0.iter().map(|((id, _), links)| (*id, *links)).collect()).await?;
+    note_kept(db, links).await?;
     lengths.save(db, "campaign_lengths", "characters").await
+}
+
+/// Narrows what a repoint can use to what these links have too. Those that come together come from one template.
+async fn note_kept(db: &Transaction, links: &[StoredLink]) -> Result<()> {
+    let fields = BTreeMap::from_iter(
+        links.iter().filter_map(|link| Some((link.campaign_id()?, link.fields.as_deref().unwrap_or_default()))),
+    );
+    for (id, fields) in fields {
+        let before: Option<String> = db.one(sql!("SELECT kept FROM campaigns WHERE id = $1", id)).await?;
+        let keys = url::form_urlencoded::parse(fields.as_bytes())
+            .map(|(key, _)| key)
+            .filter(|key| before.as_ref().is_none_or(|kept| kept.lines().any(|kept| kept == key)));
+        let kept = Some(Vec::from_iter(keys).join("\n"));
+        if kept != before {
+            db.run(sql!("UPDATE campaigns SET kept = $1 WHERE id = $2", kept, id)).await?;
+        }
+    }
+    Ok(())
 }
 
 pub(crate) async fn count_deleted_links(db: &Transaction, links: &[StoredLink]) -> Result<()> {
@@ -68,6 +87,7 @@ pub(crate) async fn move_link(db: &Transaction, link: &StoredLink, former: Optio
     let moves =
         [(former, -1), (link.campaign_id(), 1)].into_iter().filter_map(|(id, change)| Some((link, id?, change)));
     count_members(db, &Vec::from_iter(moves)).await?;
+    note_kept(db, std::slice::from_ref(link)).await?;
     let give_up = "UPDATE campaigns SET has_own_rollups = false
         WHERE id IN ($1, $2) AND EXISTS (SELECT 1 FROM link_totals WHERE link_id = $3)";
     db.run(sql!(give_up, former, link.campaign_id(), link.id)).await.map(drop)

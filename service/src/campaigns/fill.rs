@@ -63,14 +63,14 @@ impl Filler {
             long_url: self.template.fill(value)?,
             reference: Some(row.cells[self.reference].clone()),
             campaign: Some(sheet.campaign.clone()),
-            domain: hopline.host_by_id(sheet.domain_id).map(|host| host.site.host().to_owned()),
+            domain: Some(hopline.with_site(sheet.domain_id, |site| site.host().to_owned())),
             ..NewLink::default()
         };
         let mut draft = hopline.draft(author, new, hopline.clock.now())?;
         let fields = self.keys.iter().enumerate().map(|(at, key)| (key, value(at)));
         draft.link.fields = (!self.keys.is_empty())
             .then(|| form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish());
-        draft.link.is_of_blast = true;
+        draft.link.is_made_in_bulk = true;
 
         let mut identity = SipHasher13::new();
         identity.write(&sheet.campaign_id.to_le_bytes());
@@ -83,7 +83,7 @@ impl Filler {
             identity.write(cell.as_bytes());
             identity.write_u8(0xff);
         }
-        draft.fingerprint = Some(identity.finish() as i64);
+        draft.fingerprint = Some(crate::links::row_fingerprint(identity.finish()));
         draft.reuse = if sheet.earlier_link_id > 0 { Reuse::UpTo(sheet.earlier_link_id) } else { Reuse::None };
         Ok(draft)
     }
@@ -149,7 +149,9 @@ impl Hopline {
 
         let change = self.begin_creating(drafts.len()).await?;
         let current = StoredSheet::load(&change.db, id).await?;
-        if current.is_none_or(|current| (current.rows_done, &current.campaign) != (sheet.rows_done, &sheet.campaign)) {
+        if current.is_none_or(|current| {
+            (current.rows_done, &current.campaign, &current.recipe) != (sheet.rows_done, &sheet.campaign, &sheet.recipe)
+        }) {
             return Ok(false);
         }
         let mut insertion = Insertion::prepare(self, change, drafts.iter_mut().flatten().collect()).await?;

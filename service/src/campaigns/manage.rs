@@ -127,15 +127,22 @@ impl Hopline {
             hopline_domain::text::line("utm", value, 500)?;
         }
         if repoint == Some(true) {
-            self.check_repoint(&recipe)?;
+            self.check_repoint(&recipe, change.db.one(sql!("SELECT kept FROM campaigns WHERE id = $1", id)).await?)?;
+            change
+                .db
+                .run(sql!(
+                    "UPDATE sheets SET recipe = $1 WHERE campaign_id = $2 AND state <> 'done'",
+                    recipe.json()?,
+                    id
+                ))
+                .await?;
             set("repoint", recipe.json()?.into());
             set("repointed_at", change.position.into());
             make_due(&change.db, Job::ScreenLinks).await?;
         } else if recipe.destination.is_some() {
             recipe.template(&self.site)?;
         }
-        if let Some(sample) = recipe.refill("", "", &self.site).filter(|_| has_new_destination || repoint == Some(true))
-        {
+        if let Some(sample) = recipe.sample(&self.site).filter(|_| has_new_destination || repoint == Some(true)) {
             self.destination(&sample, Reach::Anywhere, workspace_id).map_err(|problem| problem.on("destination"))?;
         }
         set("recipe", recipe.json()?.into());
@@ -151,16 +158,23 @@ impl Hopline {
         self.campaign_by_id(&change.db, id).await
     }
 
-    fn check_repoint(&self, recipe: &Recipe) -> Result<(), Problem> {
-        let is_kept = |name: &String| field_key(name) == REFERENCE || recipe.kept.contains(&field_key(name));
+    fn check_repoint(&self, recipe: &Recipe, kept: Option<String>) -> Result<(), Problem> {
+        let is_kept = |name: &String| {
+            field_key(name) == REFERENCE
+                || kept.as_ref().is_none_or(|kept| kept.lines().any(|key| key == field_key(name)))
+        };
         let Some(unknown) = recipe.template(&self.site)?.names.into_iter().find(|name| !is_kept(name)) else {
             return Ok(());
         };
-        let kept: String =
-            recipe.kept.iter().filter(|key| *key != REFERENCE).map(|key| format!(", {{{key}}}")).collect();
+        let kept: String = kept
+            .unwrap_or_default()
+            .lines()
+            .filter(|key| *key != REFERENCE)
+            .map(|key| format!(", {{{key}}}"))
+            .collect();
         Err(Problem::invalid(
             "destination",
-            format!("The links have no value for {{{unknown}}}. They can fill {{reference}}{kept}."),
+            format!("Not every link has a value for {{{unknown}}}. All can fill {{reference}}{kept}."),
         ))
     }
 

@@ -18,8 +18,6 @@ pub(super) const REFERENCE: &str = "reference";
 pub(crate) struct Recipe {
     pub destination: Option<String>,
     pub utm: Utm,
-    /// The keys of the placeholders whose values the campaign's links have kept.
-    pub kept: Vec<String>,
 }
 
 impl Recipe {
@@ -36,15 +34,25 @@ impl Recipe {
         Template::parse(self.destination.as_deref().ok_or_else(missing)?, &self.utm, site)
     }
 
-    /// From the values that a link has kept. `None` if they make no valid destination.
+    /// From the values that a link has kept. `None` if it lacks one, or if they make no valid destination.
     pub fn refill(&self, fields: &str, reference: &str, site: &Site) -> Option<String> {
-        let (template, kept) = (self.template(site).ok()?, Vec::from_iter(form_urlencoded::parse(fields.as_bytes())));
-        let value = |at: usize| {
-            let key = field_key(&template.names[at]);
+        let kept = Vec::from_iter(form_urlencoded::parse(fields.as_bytes()));
+        self.fill(site, |key| {
             kept.iter()
-                .find(|(name, _)| *name == key)
-                .map_or(if key == REFERENCE { reference } else { "" }, |(_, value)| value)
-        };
-        Destination::parse(&template.fill(value).ok()?, Reach::Anywhere, site).ok().map(String::from)
+                .find(|(name, _)| name == key)
+                .map(|(_, value)| &**value)
+                .or((key == REFERENCE).then_some(reference))
+        })
+    }
+
+    /// With every placeholder left blank.
+    pub fn sample(&self, site: &Site) -> Option<String> {
+        self.fill(site, |_| Some(""))
+    }
+
+    fn fill<'a>(&self, site: &Site, value: impl Fn(&str) -> Option<&'a str>) -> Option<String> {
+        let template = self.template(site).ok()?;
+        let values = template.names.iter().map(|name| value(&field_key(name))).collect::<Option<Vec<_>>>()?;
+        Destination::parse(&template.fill(|at| values[at]).ok()?, Reach::Anywhere, site).ok().map(String::from)
     }
 }

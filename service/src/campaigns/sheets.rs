@@ -36,7 +36,7 @@ pub(super) struct StoredSheet {
     pub member_id: i64,
     pub is_rate_limited: bool,
     pub file_name: String,
-    recipe: String,
+    pub recipe: String,
     columns: String,
     pub reference: i64,
     pub state: String,
@@ -143,21 +143,13 @@ impl Hopline {
         let change = self.begin_change(0).await?;
         let sheet = self.stored_sheet(&change.db, actor, id).await?;
         let chosen = reference.map(|name| reference_column(&sheet, name)).transpose()?.unwrap_or(sheet.reference);
-        let select = sql!("SELECT recipe, expires_at FROM campaigns WHERE id = $1", sheet.campaign_id);
-        let (recipe, expires_at): (String, Option<i64>) = change.db.one(select).await?;
+        let expires_at: Option<i64> =
+            change.db.one(sql!("SELECT expires_at FROM campaigns WHERE id = $1", sheet.campaign_id)).await?;
         if sheet.rows_done < sheet.row_count && expires_at.is_some_and(|expiry| expiry <= self.clock.now()) {
             return Err(ProblemCode::Conflict
                 .because("The campaign has expired. Give it a later expiry first.")
                 .into());
         }
-        let mut recipe = Recipe::read(&recipe)?;
-        recipe.kept.extend(Recipe::read(&sheet.recipe)?.template(&self.site)?.names.iter().map(|name| field_key(name)));
-        recipe.kept.sort();
-        recipe.kept.dedup();
-        change
-            .db
-            .run(sql!("UPDATE campaigns SET recipe = $1 WHERE id = $2", recipe.json()?, sheet.campaign_id))
-            .await?;
         let start = "UPDATE sheets SET reference = $1, earlier_link_id = (SELECT coalesce(max(id), 0) FROM links WHERE campaign_id = $2)
             WHERE id = $3 AND state = 'preview'";
         change.db.run(sql!(start, chosen, sheet.campaign_id, id)).await?;

@@ -70,7 +70,7 @@ impl Hopline {
         let (recipe, domain_id): (String, i64) =
             self.db.read().one(sql!("SELECT recipe, domain_id FROM campaigns WHERE id = $1", campaign_id)).await?;
         let recipe = Recipe::read(&recipe)?;
-        let (template, recipe) = (recipe.template(&self.site)?, Recipe { kept: Vec::new(), ..recipe });
+        let template = recipe.template(&self.site)?;
         let mut hash = Sha256::new_with_prefix(format!("{} {domain_id} {}", member.id, recipe.json()?));
         file.rewind()?;
         check_file_size(std::io::copy(&mut file, &mut hash)?)?;

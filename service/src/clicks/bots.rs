@@ -41,9 +41,15 @@ pub(crate) fn is_previewer(user_agent: &str) -> bool {
         let libraries = Vec::from_iter(CRAWLERS.lines().filter_map(|line| line.strip_prefix("http-library\t")));
         Regex::new(&format!("(?-u){}", libraries.join("|"))).expect("the list compiles")
     });
+    static FETCHERS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new("(?i-u)preview|unfurl|cardyb|microsoft office|ms-office|linkcheck").expect("it compiles")
+    });
     let agent = &user_agent.as_bytes()[..user_agent.len().min(512)];
     let is_listed = LISTED.is_match(agent) && (!SCRIPTS.is_match(agent) || user_agent.contains("opengraph"));
-    is_listed || UNLISTED.is_match(agent) || ALSO_PEOPLE.iter().any(|name| user_agent.starts_with(name))
+    is_listed
+        || UNLISTED.is_match(agent)
+        || FETCHERS.is_match(agent)
+        || ALSO_PEOPLE.iter().any(|name| user_agent.starts_with(name))
 }
 
 #[cfg(test)]
@@ -84,10 +90,12 @@ mod tests {
                 "TelegramBot (like TwitterBot)",
                 "facebookexternalhit/1.1",
                 "Slackbot-LinkExpanding 1.0",
-                "Googlebot/2.1"
+                "Googlebot/2.1",
+                "Bluesky Cardyb/1.1",
+                "Microsoft Office Existence Discovery"
             ]
             .map(is_previewer),
-            [true; 5]
+            [true; 7]
         );
     }
 

@@ -3,13 +3,13 @@
 use std::{hash::Hasher, net::IpAddr};
 
 use hopline_domain::links::forwarding;
+use hopline_domain::network::MAX_HOST_BYTES;
 use siphasher::sip::SipHasher13;
 
 use super::{countries::Countries, journal::Journal, segment::Click, visitors::Salts};
 use crate::{clock::utc_day, redirects::Visit};
 
 pub(crate) const MAX_USER_AGENT_BYTES: usize = 512;
-const MAX_HOST_BYTES: usize = 253;
 
 pub(crate) struct Recorder {
     pub journal: Journal,

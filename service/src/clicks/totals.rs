@@ -26,8 +26,9 @@ pub(super) struct InCampaign {
 
 /// Links deleted since their click are missing from the result.
 pub(super) async fn read_links(db: &Transaction, ids: &[i64]) -> Result<HashMap<i64, Clicked>> {
-    let select = "SELECT links.id, workspace_id, campaign_id FROM batch CROSS JOIN links WHERE links.id = batch.id";
-    let rows: Vec<(i64, i64, Option<i64>)> = Batch::of_ids(ids).all(db, select).await?;
+    let (columns, source) =
+        ("links.id, workspace_id, campaign_id", "FROM batch CROSS JOIN links WHERE links.id = batch.id");
+    let rows: Vec<(i64, i64, Option<i64>)> = Batch::of_ids(ids).packed(db, columns, source).await?;
     let mut links: HashMap<_, _> =
         rows.iter().map(|&(id, workspace_id, _)| (id, Clicked { workspace_id, campaign: None })).collect();
     let recipients: Vec<_> = rows.iter().filter_map(|(id, _, campaign)| campaign.and(Some(*id))).collect();

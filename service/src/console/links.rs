@@ -7,7 +7,7 @@ use hopline_domain::{ProblemCode, format::counted, links::Link, text};
 use super::{Listing, PAGE_SIZE};
 use crate::{
     Actor, Hopline, Result, User,
-    db::{Batch, Query, Sql, sql},
+    db::{Batch, Query, Sql},
     links::{Search, StoredLink, shelf},
     screening::{Block, BlockKind, save_blocks},
 };
@@ -38,7 +38,7 @@ impl Hopline {
     ) -> Result<Vec<AnyLink>> {
         actor.admin()?;
         if listing.search.contains('/')
-            && let Some(id) = self.link_at(&listing.search).await?
+            && let Some((id, ..)) = self.link_at(&listing.search).await?
         {
             return self.any_links(&[id]).await;
         }
@@ -136,9 +136,7 @@ impl Hopline {
             &Vec::from_iter(links.iter().map(|link| (link, (!is_plain(link)).then(|| block.clone())))),
         )
         .await?;
-        for id in ids {
-            change.db.run(sql!("DELETE FROM reports WHERE link_id = $1", *id)).await?;
-        }
+        super::reports::close_reports(&change.db, ids).await?;
         let verb = if block.kind == BlockKind::Admin { "Blocked" } else { "Restored" };
         self.audit(&change.db, admin, format!("{verb} {subject}. {}", block.reason)).await?;
         self.commit(change).await

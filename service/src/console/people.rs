@@ -12,9 +12,6 @@ use crate::{
     screening::List,
 };
 
-/// Counting further would make the list slow.
-const COUNTED_LINKS: i64 = 10_000;
-
 pub struct Account {
     pub id: i64,
     pub email: String,
@@ -29,8 +26,7 @@ pub struct WorkspaceSummary {
     pub name: String,
     pub owner: String,
     pub is_suspended: bool,
-    /// Whether there are more than `links`.
-    pub has_more_links: bool,
+
     pub links: i64,
     pub terms: Terms,
 }
@@ -97,9 +93,11 @@ impl Hopline {
     pub async fn all_workspaces(&self, actor: &Actor, listing: &Listing) -> Result<Vec<WorkspaceSummary>> {
         actor.admin()?;
         let members = "FROM members JOIN users ON users.id = user_id WHERE workspace_id = workspaces.id";
-        let select = format!("SELECT id, name, coalesce((SELECT min(email) {members} AND role = 'owner'), ''), is_suspended,
-            (SELECT count(*) FROM (SELECT 1 FROM links WHERE workspace_id = workspaces.id LIMIT {COUNTED_LINKS} + 1) AS some_links),
-            links_per_minute, max_links, allowlist FROM workspaces");
+        let select = format!(
+            "SELECT id, name, coalesce((SELECT min(email) {members} AND role = 'owner'), ''), is_suspended,
+            coalesce((SELECT links FROM link_counts WHERE workspace_id = workspaces.id), 0),
+            links_per_minute, max_links, allowlist FROM workspaces"
+        );
         // A browser's own workspace has no members, and so no text to match.
         let searched = format!("name || ' ' || (SELECT string_agg(email, ' ') {members})");
         let summary = |(id, name, owner, is_suspended, links, per_minute, most, allowlist): (
@@ -117,15 +115,7 @@ impl Hopline {
                 max_links: most.map(|limit| limit as u32),
                 allowlist,
             };
-            WorkspaceSummary {
-                id,
-                name,
-                owner,
-                is_suspended,
-                has_more_links: links > COUNTED_LINKS,
-                links: links.min(COUNTED_LINKS),
-                terms,
-            }
+            WorkspaceSummary { id, name, owner, is_suspended, links, terms }
         };
         Ok(self.db.read().all(listing.query(&select, "id", &searched)?).await?.into_iter().map(summary).collect())
     }

@@ -8,7 +8,7 @@ use super::{AnyLink, PAGE_SIZE};
 use crate::{
     Actor, Hopline, Result, Visitor,
     clock::HOUR,
-    db::{Sql, sql},
+    db::{Batch, Sql, Transaction, sql},
     limits::Rule,
 };
 
@@ -16,6 +16,16 @@ pub const REPORT_REASONS: [&str; 5] = ["Phishing or fraud", "Malware", "Spam", "
 const REPORTS_AN_HOUR: u32 = 10;
 /// More would tell an admin nothing new.
 const KEPT_FOR_A_LINK: i64 = 20;
+
+/// Those whose code has a link.
+const OPEN: &str = "FROM reports CROSS JOIN codes
+    WHERE codes.domain_id = reports.domain_id AND codes.fold = reports.fold AND codes.code = reports.code AND link_id IS NOT NULL";
+
+pub(super) async fn close_reports(db: &Transaction, link_ids: &[i64]) -> Result<u64> {
+    Batch::of_ids(link_ids)
+        .run(db, &format!("DELETE FROM reports WHERE id IN (SELECT id {OPEN} AND link_id IN (SELECT id FROM batch))"))
+        .await
+}
 
 pub struct Report {
     pub at: i64,
@@ -49,14 +59,19 @@ impl Hopline {
         let unknown = || {
             Problem::invalid("short_url", "No link here has this address. Paste the short link, not where it leads.")
         };
-        let link_id = self.link_at(short_url).await?.ok_or_else(unknown)?;
-        let insert = "INSERT INTO reports (link_id, at, reason, details) SELECT $1, $2, $3, $4 WHERE (SELECT count(*) FROM reports WHERE link_id = $1) < $5";
-        self.db.write().run(sql!(insert, link_id, self.clock.now(), reason, details, KEPT_FOR_A_LINK)).await.map(drop)
+        let (_, key, code) = self.link_at(short_url).await?.ok_or_else(unknown)?;
+        let insert = "INSERT INTO reports (domain_id, fold, code, at, reason, details) SELECT $1, $2, $3, $4, $5, $6
+            WHERE (SELECT count(*) FROM reports WHERE domain_id = $1 AND fold = $2 AND code = $3) < $7";
+        self.db
+            .write()
+            .run(sql!(insert, key.domain_id, key.fold, code, self.clock.now(), reason, details, KEPT_FOR_A_LINK))
+            .await
+            .map(drop)
     }
 
     pub async fn reported_link_count(&self, actor: &Actor) -> Result<i64> {
         actor.admin()?;
-        self.db.read().one(sql!("SELECT count(DISTINCT link_id) FROM reports")).await
+        self.db.read().one(sql!(format!("SELECT count(DISTINCT link_id) {OPEN}"))).await
     }
 
     /// The most reported first.
@@ -65,23 +80,31 @@ impl Hopline {
         let (db, mut queue) = (self.db.read(), Vec::new());
         let ids = db
             .all(sql!(
-                "SELECT link_id FROM reports GROUP BY link_id ORDER BY count(*) DESC, min(id) LIMIT $1",
+                format!("SELECT link_id {OPEN} GROUP BY link_id ORDER BY count(*) DESC, min(id) LIMIT $1"),
                 PAGE_SIZE as i64
             ))
             .await?;
         for any in self.any_links(&ids).await? {
             let rows = db
-                .all(sql!("SELECT at, reason, details FROM reports WHERE link_id = $1 ORDER BY id DESC", any.link.id))
+                .all(sql!(format!("SELECT at, reason, details {OPEN} AND link_id = $1 ORDER BY id DESC"), any.link.id))
                 .await?;
             queue.push((any, rows.into_iter().map(|(at, reason, details)| Report { at, reason, details }).collect()));
         }
         Ok(queue)
     }
 
+    /// Those whose link was deleted and has not come back.
+    pub(super) async fn forget_reports(&self, before: i64) -> Result<u64> {
+        self.db
+            .write()
+            .run(sql!(format!("DELETE FROM reports WHERE at < $1 AND id NOT IN (SELECT id {OPEN})"), before))
+            .await
+    }
+
     pub async fn dismiss_reports(&self, actor: &Actor, link_id: i64) -> Result<()> {
         let admin = actor.admin()?;
         let (label, db) = (self.any_links(&[link_id]).await?.pop().map(|any| any.link.label()), self.db.begin().await?);
-        if db.run(sql!("DELETE FROM reports WHERE link_id = $1", link_id)).await? > 0 {
+        if close_reports(&db, &[link_id]).await? > 0 {
             self.audit(&db, admin, format!("Dismissed the reports of {}", label.unwrap_or_default())).await?;
         }
         Ok(db.commit().await?)

@@ -71,6 +71,7 @@ impl Hopline {
     pub(crate) async fn forget_sources(&self) -> Result<u64> {
         let forget =
             "DELETE FROM link_sources WHERE link_id IN (SELECT link_id FROM link_sources WHERE at < $1 LIMIT 5000)";
-        self.db.run_until_done(sql!(forget, self.clock.now() - KEPT_FOR)).await
+        let before = self.clock.now() - KEPT_FOR;
+        Ok(self.db.run_until_done(sql!(forget, before)).await? + self.forget_reports(before).await?)
     }
 }

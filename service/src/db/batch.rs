@@ -1,8 +1,8 @@
 //! Many rows as the input of one statement.
 
-use sea_orm::{ConnectionTrait, DbBackend, QueryResult, Statement, TryGetableMany, Value, sea_query::ArrayType};
+use sea_orm::{ConnectionTrait, DbBackend, Statement, TryGetableMany, Value, sea_query::ArrayType};
 
-use super::statement::decode;
+use super::statement::{decode, packing, unpack};
 use crate::Result;
 
 const SQLITE_ROWS: usize = 512;
@@ -49,18 +49,27 @@ impl<'a, I: Iterator<Item: IntoIterator<Item = Value>> + Send> Batch<'a, I> {
     }
 
     /// Write joins as `batch CROSS JOIN table WHERE …`, which makes SQLite start from the batch.
-    pub async fn rows(mut self, db: &impl ConnectionTrait, sql: &str) -> Result<Vec<QueryResult>> {
+    pub async fn all<T: TryGetableMany + Send>(mut self, db: &impl ConnectionTrait, sql: &str) -> Result<Vec<T>> {
         let mut found = Vec::new();
         while let Some(chunk) = self.next_chunk(db) {
             for statement in chunk.reads(self.columns, sql) {
-                found.extend(db.query_all_raw(statement).await?);
+                // A driver's row is many times the size of its values, so none is kept.
+                for row in db.query_all_raw(statement).await? {
+                    found.push(decode(&row)?);
+                }
             }
         }
         Ok(found)
     }
 
-    pub async fn all<T: TryGetableMany>(self, db: &impl ConnectionTrait, sql: &str) -> Result<Vec<T>> {
-        self.rows(db, sql).await?.iter().map(decode).collect()
+    /// The same for many or wide rows, in no order. See [`packing`].
+    pub async fn packed<T: serde::de::DeserializeOwned>(
+        self,
+        db: &impl ConnectionTrait,
+        columns: &str,
+        rest: &str,
+    ) -> Result<Vec<T>> {
+        unpack(self.all(db, &packing(db.get_database_backend(), columns, rest)).await?)
     }
 
     fn next_chunk(&mut self, db: &impl ConnectionTrait) -> Option<Chunk> {

@@ -2,6 +2,7 @@
 
 use std::{ops::RangeInclusive, path::Path, time::Duration};
 
+use backon::{ConstantBuilder, Retryable};
 use hopline_migration::Migrator;
 use sea_orm::{
     DatabaseConnection,
@@ -102,7 +103,7 @@ async fn connect_postgres(options: PgConnectOptions) -> sqlx::Result<Database> {
     }
     let lookout = Lookout::new(options.clone());
     let (writer, lookups) = (postgres_pool(&options, &lookout, 0..=16), postgres_pool(&options, &lookout, 1..=2));
-    Ok(Database { reader: writer.clone(), writer, lookups, lookout: Some(lookout), replica: None })
+    Ok(Database { reader: writer.clone(), writer, lookups, lookout: Some(lookout), replica: None, file: None })
 }
 
 fn postgres_pool(options: &PgConnectOptions, lookout: &Lookout, size: RangeInclusive<u32>) -> DatabaseConnection {
@@ -140,6 +141,7 @@ async fn connect_sqlite(path: &Path) -> sqlx::Result<Database> {
         .filename(path)
         .busy_timeout(WRITER_PATIENCE)
         .statement_cache_capacity(256)
+        .row_buffer_size(512)
         .pragma("temp_store", "memory")
         .disable_statement_logging();
     let writing = options
@@ -153,17 +155,20 @@ async fn connect_sqlite(path: &Path) -> sqlx::Result<Database> {
         .pragma("wal_autocheckpoint", "8192")
         .pragma("journal_size_limit", "67108864");
     let pool = || PoolOptions::<sqlx::Sqlite>::new().acquire_timeout(WRITER_PATIENCE).test_before_acquire(false);
-    let mut tries = 0;
-    let writer = loop {
-        match pool().max_connections(1).idle_timeout(None).max_lifetime(None).connect_with(writing.clone()).await {
-            // When two processes switch a new file to WAL at once, SQLite refuses one instead of letting it wait.
-            Err(sqlx::Error::Database(cause)) if cause.code().as_deref() == Some(SQLITE_BUSY) && tries < 100 => {
-                tries += 1
-            }
-            connected => break connected?,
-        }
-        tokio::time::sleep(Duration::from_millis(20)).await;
+    let connect = || pool().max_connections(1).idle_timeout(None).max_lifetime(None).connect_with(writing.clone());
+    // When two processes switch a new file to WAL at once, SQLite refuses one instead of letting it wait.
+    let is_busy = |error: &sqlx::Error| {
+        error.as_database_error().is_some_and(|cause| cause.code().as_deref() == Some(SQLITE_BUSY))
     };
+    let pauses = ConstantBuilder::new().with_delay(Duration::from_millis(20)).with_max_times(100);
+    let writer = connect.retry(pauses).when(is_busy).await?;
     let readers = |size| pool().max_connections(size).connect_lazy_with(options.clone().read_only(true)).into();
-    Ok(Database { reader: readers(8), writer: writer.into(), lookups: readers(2), lookout: None, replica: None })
+    Ok(Database {
+        reader: readers(8),
+        writer: writer.into(),
+        lookups: readers(2),
+        lookout: None,
+        replica: None,
+        file: Some(path.to_owned()),
+    })
 }

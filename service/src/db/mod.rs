@@ -9,7 +9,7 @@ mod statement;
 
 pub(crate) use batch::Batch;
 use sea_orm::{DatabaseConnection, DatabaseTransaction, SqliteTransactionMode, TransactionOptions, TransactionTrait};
-pub(crate) use statement::sql;
+pub(crate) use statement::{Flag, sql};
 pub use {
     migrate::Opening,
     statement::{Query, Sql},
@@ -28,6 +28,7 @@ pub struct Database {
     /// `None` for SQLite, which is never away.
     lookout: Option<lookout::Lookout>,
     replica: Option<replica::Replica>,
+    pub(crate) file: Option<std::path::PathBuf>,
 }
 
 impl Database {

@@ -31,11 +31,11 @@ impl Hopline {
         named(self.db.read(), actor.require(Permission::Read)?.workspace_id, host).await
     }
 
-    /// It serves nothing until it is verified, so several workspaces may ask for one host.
+    /// It is nobody's until it is verified, so several workspaces may ask for one host.
     pub async fn add_domain(&self, actor: &Actor, host: &str) -> Result<Domain> {
         let (workspace_id, host) = (actor.require(Permission::ManageWorkspace)?.workspace_id, parse_host(host)?);
         let refuse = |why: String| Err(ProblemCode::Conflict.because(why).on("host").into());
-        let change = self.begin_change(0).await?;
+        let change = self.begin_held_change().await?;
         let own = find(&change.db, sql!("workspace_id = $1", workspace_id)).await?;
         if host == self.site.host() || own.iter().any(|domain| domain.host == host) {
             return refuse(format!("This workspace has {host} already."));

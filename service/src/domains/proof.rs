@@ -80,6 +80,12 @@ None => {}
         {
             return Err(ProblemCode::NotFound.because("There is no such domain.").into());
         }
+        // The codes of its earlier holders stay theirs.
+        let inherit = "INSERT INTO codes SELECT $1, fold, code, workspace_id, NULL, is_custom, false FROM codes
+            WHERE domain_id IN (SELECT id FROM domains WHERE id <> $1 AND host = (SELECT host FROM domains WHERE id = $1))
+            ON CONFLICT DO NOTHING";
+        change.outdated.all_links = change.db.run(sql!(inherit, id)).await? > 0;
+        change.has_new_codes = change.outdated.all_links;
         self.commit(change).await
     }
 

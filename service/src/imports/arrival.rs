@@ -2,18 +2,19 @@
 
 use hopline_domain::{
     Problem,
-    links::{MAX_ALIASES, ShortCode},
+    links::{Behaviour, ShortCode},
 };
 use siphasher::sip::SipHasher13;
 
 use super::{
+    domains::NO_HOST,
     run::Run,
     sources::{Lock, SourceLink},
 };
 use crate::{
     accounts::passwords,
     domains::BASE_DOMAIN,
-    links::{Draft, Reuse},
+    links::{Draft, Reuse, StoredLink, row_fingerprint},
     screening::{Block, BlockKind},
 };
 
@@ -25,36 +26,73 @@ pub(super) struct Arrival {
     pub row: u32,
     pub total: i64,
     pub notes: Vec<String>,
+    pub host: Option<String>,
     pub code: String,
     pub aliases: usize,
+    pub guards: Guards,
+}
+
+/// What keeps visitors from a link.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Guards([bool; 5]);
+
+impl Guards {
+    pub fn of(link: &StoredLink) -> Self {
+        let Behaviour { password_hash, max_clicks, .. } = link.behaviour();
+        let is_spent = max_clicks.is_some_and(|limit| link.uses >= limit.into());
+        Self([
+            password_hash.is_some(),
+            link.block.is_some(),
+            link.effective_expiry().is_some(),
+            max_clicks.is_some(),
+            is_spent,
+        ])
+    }
+
+    pub fn has_any_beyond(self, other: Self) -> bool {
+        self.0.into_iter().zip(other.0).any(|(own, other)| own && !other)
+    }
 }
 
 impl Run {
-    pub fn arrive(&self, mut source: SourceLink) -> (Arrival, Result<Draft, Problem>) {
+    pub fn arrive(&mut self, mut source: SourceLink) -> (Arrival, Result<Draft, Problem>) {
         source.code = source.code.or_else(|| source.aliases.pop());
         let mut arrival = Arrival {
             row: source.row,
             total: source.total.clamp(0, MAX_TOTAL),
             notes: std::mem::take(&mut source.dropped),
             code: source.code.clone().unwrap_or_default(),
+            host: source.host.clone(),
             aliases: 0,
+            guards: Guards::default(),
         };
         let draft = self.draft(source, &mut arrival.notes);
-        arrival.aliases = draft.as_ref().map_or(0, |draft| draft.link.aliases.len());
+        if let Ok(Draft { link, .. }) = &draft {
+            (arrival.aliases, arrival.guards) = (link.aliases.len(), Guards::of(link));
+        }
         (arrival, draft)
     }
 
-    /// `None` is the instance's own.
-    pub fn host_here(&self, host: Option<&String>) -> Option<&String> {
-        self.report.options.domains.get(host?)
+    /// Where several old domains become one, a link that they both had gets the clicks of both.
+    pub fn merged_total(&mut self, arrival: &Arrival) -> i64 {
+        let (domains, here) = (&self.report.options.domains, self.host_here(arrival.host.as_deref()).to_owned());
+        let merging = || domains.iter().filter(|(_, new)| **new == here).map(|(old, _)| old.as_str());
+        if arrival.code.is_empty() || merging().nth(1).is_none() {
+            return arrival.total;
+        }
+        let key = |host: &str| hash(&(host, &arrival.code));
+        if arrival.total > 0 {
+            self.merged_totals.insert(key(arrival.host.as_deref().unwrap_or(NO_HOST)), arrival.total);
+        }
+        merging().filter_map(|old| self.merged_totals.get(&key(old))).sum()
     }
 
-    fn draft(&self, source: SourceLink, notes: &mut Vec<String>) -> Result<Draft, Problem> {
+    fn draft(&mut self, source: SourceLink, notes: &mut Vec<String>) -> Result<Draft, Problem> {
         let (hopline, now, mut new) = (&self.hopline, self.hopline.clock.now(), source.new);
         // An expiry that has passed is refused for a new link, and is a fact for an old one.
         let (expires_at, password) =
             (new.expires_at.take(), new.password.take().filter(|password| !password.is_empty()));
-        new.domain = self.host_here(source.host.as_ref()).cloned();
+        new.domain = Some(self.host_here(source.host.as_deref()).to_owned());
         let mut draft = hopline.draft(&self.author, new, now)?;
         let link = &mut draft.link;
         link.default_expiry = None;
@@ -68,13 +106,8 @@ impl Run {
             source.aliases.iter().map(|alias| parse(alias)).collect::<Result<Vec<_>, _>>()?,
         );
         (draft.has_code, link.is_custom) = (code.is_some(), code.is_some() && source.is_custom != Some(false));
-        (link.code, link.aliases, link.is_of_blast) = (code.unwrap_or_default(), aliases, true);
-        link.aliases.retain(|alias| *alias != link.code);
-        link.aliases.sort_unstable();
-        link.aliases.dedup();
-        if link.aliases.len() > MAX_ALIASES {
-            return Err(Problem::invalid("aliases", format!("A link can have at most {MAX_ALIASES} further codes.")));
-        }
+        (link.code, link.aliases, link.is_made_in_bulk) = (code.unwrap_or_default(), aliases, true);
+        link.settle_aliases()?;
 
         let is_protected = source.lock == Some(Lock::Protected) || password.is_some() || source.password_hash.is_some();
         if is_protected || !source.destinations.is_empty() {
@@ -98,21 +131,22 @@ impl Run {
             }));
             notes.push("It was banned or turned off, so it is blocked until an admin restores it.".to_owned());
         }
-        // A row without a code is known again by what it says.
-        let settings = &link.settings;
-        let said = || {
-            postcard::to_stdvec(&(
-                link.workspace_id,
-                link.domain_id,
-                &settings.destination,
-                &settings.title,
-                &settings.reference,
-            ))
-            .ok()
+        draft.fingerprint = if draft.has_code {
+            link.fingerprint()
+        } else {
+            // A row without a code is known again by what it says, and by how many rows said so before it.
+            let settings = &link.settings;
+            let said =
+                hash(&(link.workspace_id, link.domain_id, &settings.destination, &settings.title, &settings.reference));
+            let repeats = self.repeats.entry(said).or_default();
+            *repeats += 1;
+            Some(row_fingerprint(hash(&(said, *repeats))))
         };
-        draft.fingerprint =
-            if draft.has_code { link.fingerprint() } else { said().map(|said| SipHasher13::new().hash(&said) as i64) };
         draft.reuse = Reuse::Imported(self.last_link_id);
         Ok(draft)
     }
+}
+
+fn hash(value: &impl serde::Serialize) -> u64 {
+    SipHasher13::new().hash(&postcard::to_stdvec(value).unwrap_or_default())
 }

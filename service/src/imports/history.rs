@@ -26,12 +26,15 @@ impl Run {
         for (id, .., from, to) in links.values() {
             self.known_history.entry(*id).or_insert(from.zip(*to));
         }
-        // A source gives its clicks in order, so those within the stretch of an earlier run are here.
+        // A source gives its clicks in order, so those within the stretch of an earlier run are here. Others may be too, if
+        // that run read their times in another zone, so they only take the places that the link's total has left.
+        let mut places: foldhash::HashMap<_, _> = links.values().map(|&(id, _, _, bare, ..)| (id, bare)).collect();
         clicks.retain(|(click, _)| {
-            self.known_history
-                .get(&click.link_id)
-                .is_some_and(|known| known.is_none_or(|(from, to)| !(from..=to).contains(&click.at)))
-                && links.contains_key(&click.link_id)
+            let Some(left) = places.get_mut(&click.link_id) else { return false };
+            let Some((from, to)) = self.known_history[&click.link_id] else { return true };
+            let is_new = !(from..=to).contains(&click.at) && *left > 0;
+            *left -= i64::from(is_new);
+            is_new
         });
         store_history(&mut write, &mut clicks).await?;
 
@@ -54,8 +57,7 @@ impl Run {
 
     /// `None` if its link was rejected or is not in the source, or if its time cannot be right.
     fn past_click<'a>(&self, source: &'a SourceClick) -> Option<PastClick<'a>> {
-        let domain_id =
-            self.hopline.domain_id(self.workspace_id, self.host_here(source.host.as_ref()).map(String::as_str)).ok()?;
+        let domain_id = self.hopline.domain_id(self.workspace_id, Some(self.host_here(source.host.as_deref()))).ok()?;
         let link_id = *self.met.as_ref()?.get(&met_key(domain_id, &source.code))?;
         let &SourceClick { at, country, is_qr, destination, .. } = source;
         let click = Click {

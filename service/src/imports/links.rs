@@ -4,6 +4,7 @@ use hopline_domain::{ProblemCode, campaigns::RowError, imports::ImportedRow, lin
 use siphasher::sip::SipHasher13;
 
 use super::{
+    arrival::Guards,
     run::Run,
     sources::SourceLink,
     totals::{self, Total},
@@ -13,13 +14,15 @@ use crate::{
     accounts::passwords,
     clock::timestamp,
     db::Batch,
-    links::{Insertion, StoredLink},
+    links::{Insertion, Placed, StoredLink},
     screening::save_blocks,
 };
 
 const PREVIEWED: usize = 5;
 /// Each takes a core for some tens of milliseconds.
 const MAX_PASSWORDS: usize = 1000;
+const LESS_GUARDED: &str =
+    "In the source it has a password, a ban, an expiry or a spent limit that it lacks here. It was left as it is.";
 
 /// What a run knows a link by.
 pub(super) fn met_key(domain_id: i64, code: &str) -> u64 {
@@ -41,7 +44,7 @@ impl Run {
         let mut insertion = Insertion::prepare(&hopline, hopline.begin_creating(count).await?, drafts).await?;
         let mut totals = Vec::new();
         for row in rows {
-            let (mut arrival, draft) = match row {
+            let (arrival, draft) = match row {
                 Ok(row) => row,
                 Err(unread) => {
                     self.remark(true, unread);
@@ -59,7 +62,7 @@ impl Run {
             self.report.clicks.in_source += arrival.total;
             let placed = draft
                 .and_then(|draft| insertion.place(draft))
-                .and_then(|placed| Ok((placed.at, self.meet(&insertion.links[placed.at])? || placed.is_reused)));
+                .and_then(|placed| Ok((placed, self.meet(&insertion.links[placed.at])? || placed.is_reused)));
             match placed {
                 Err(problem) => {
                     let is_taken = problem.code == ProblemCode::AliasTaken && problem.detail.contains("is taken");
@@ -69,19 +72,26 @@ impl Run {
                     );
                     self.report.clicks.on_rejected_rows += arrival.total;
                 }
-                Ok((at, is_known)) => {
+                Ok((Placed { at, is_revived, .. }, is_known)) => {
                     let link = &insertion.links[at];
                     *if is_known { &mut self.report.unchanged } else { &mut self.report.created } += 1;
-                    arrival.notes.extend(
-                        (link.aliases.len() < arrival.aliases)
-                            .then(|| "A further code belongs to a different link.".to_owned()),
-                    );
-                    if !is_known && !arrival.notes.is_empty() {
-                        self.remark(false, named(&arrival.notes.join(" ")));
+                    let mut notes = Vec::from_iter(arrival.notes.iter().map(String::as_str).filter(|_| !is_known));
+                    let further = [
+                        (
+                            !is_known && link.aliases.len() < arrival.aliases,
+                            "A further code belongs to a different link.",
+                        ),
+                        (is_revived, "It had been deleted here, and is back."),
+                        (is_known && arrival.guards.has_any_beyond(Guards::of(link)), LESS_GUARDED),
+                    ];
+                    notes.extend(further.into_iter().filter_map(|(holds, note)| holds.then_some(note)));
+                    if !notes.is_empty() {
+                        self.remark(false, named(&notes.join(" ")));
                     }
                     self.preview(link, arrival.row, arrival.total);
                     self.report.clicks.here_already += arrival.total;
-                    totals.extend((arrival.total > 0 || is_known).then_some((at, arrival.total, is_known)));
+                    let total = self.merged_total(&arrival);
+                    totals.extend((total > 0 || is_known).then_some((at, total, is_known)));
                 }
             }
         }

@@ -14,6 +14,7 @@ use hopline_domain::{
     imports::{Import, ImportOptions, ImportState},
 };
 use tokio::sync::Semaphore;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::{Remote, run::Run};
 use crate::{
@@ -24,8 +25,8 @@ use crate::{
     tables::CsvWriter,
 };
 
-/// Longer than a wait for a rate limit, or for a slow server.
-const SILENT_AFTER: i64 = 6 * MINUTE;
+const RENEWED_EVERY: Duration = Duration::from_secs(20);
+const SILENT_AFTER: i64 = 2 * MINUTE;
 const FILE_KEPT_FOR: i64 = DAY;
 const REPORT_KEPT_FOR: i64 = 30 * DAY;
 const PART_BYTES: u64 = 2 << 20;
@@ -92,8 +93,18 @@ impl Hopline {
         run.save(&change.db).await?;
         self.commit(change).await?;
         let id = run.report.id;
-        tokio::task::spawn_blocking(move || (run.perform(source), place).0);
+        let renewal = AbortOnDropHandle::new(tokio::spawn(self.clone().keep_renewing(id)));
+        tokio::task::spawn_blocking(move || (run.perform(source), place, renewal).0);
         Ok(id)
+    }
+
+    /// One step of a run may be long, as with a large dump or a slow server.
+    async fn keep_renewing(self: Arc<Self>, id: i64) {
+        loop {
+            tokio::time::sleep(RENEWED_EVERY).await;
+            let renew = "UPDATE imports SET running_at = $1 WHERE id = $2 AND running_at IS NOT NULL";
+            let _ = self.db.unless_down(self.db.write().run(sql!(renew, self.clock.now(), id))).await;
+        }
     }
 
     pub async fn import(&self, actor: &Actor, id: i64) -> Result<Import> {

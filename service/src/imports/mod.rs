@@ -4,6 +4,7 @@
 
 mod arrival;
 mod convert;
+mod domains;
 mod export;
 mod history;
 mod links;

@@ -1,10 +1,6 @@
 //! One run of an import, on a thread of its own.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fs::File,
-    sync::Arc,
-};
+use std::{collections::BTreeSet, fs::File, sync::Arc};
 
 use foldhash::HashMap;
 use hopline_domain::{
@@ -17,6 +13,7 @@ use tokio::runtime::Handle;
 use super::{
     ImportSource,
     convert::Converter,
+    domains::NO_HOST,
     manage::cut_off,
     sources::{self, Item, Options},
 };
@@ -28,8 +25,8 @@ use crate::{
     outbound::GuardedClient,
 };
 
-const LINKS_A_TURN: usize = 10_000;
-const BYTES_A_TURN: usize = 4 << 20;
+const LINKS_A_TURN: usize = 25_000;
+const BYTES_A_TURN: usize = 8 << 20;
 const CLICKS_A_TURN: usize = 50_000;
 const LISTED_REMARKS: usize = 100;
 const MAX_HOSTS: usize = 200;
@@ -51,6 +48,10 @@ pub(super) struct Run {
     /// For each link that has had a click of this run: the times of the history that it had before.
     pub known_history: HashMap<i64, Option<(i64, i64)>>,
     pub password_hashes: HashMap<String, String>,
+    /// How many rows without a code have said each thing.
+    pub repeats: HashMap<u64, u32>,
+    /// By a hash of their old domain and code. Kept only where several old domains become one.
+    pub merged_totals: HashMap<u64, i64>,
     /// Those not saved yet, and whether each rejected its row.
     remarks: Vec<(bool, RowError)>,
     remark_counts: [i64; 2],
@@ -93,6 +94,8 @@ impl Run {
             met: None,
             known_history: HashMap::default(),
             password_hashes: HashMap::default(),
+            repeats: HashMap::default(),
+            merged_totals: HashMap::default(),
             remarks: Vec::new(),
             remark_counts: [0; 2],
             items_done: 0,
@@ -167,6 +170,7 @@ impl Run {
     fn take(&mut self, runtime: &Handle, file: &File) -> Result<()> {
         self.survey(file)?;
         let (hopline, reading) = (self.hopline.clone(), self.reading.clone());
+        self.settle_domains(&runtime.block_on(hopline.imports(&self.actor))?)?;
         self.last_link_id = runtime.block_on(hopline.db.read().one(sql!("SELECT last_link_id FROM feed_head")))?;
         self.met = (self.report.options.dry_run || self.report.clicks.history_in_source > 0).then(HashMap::default);
         // A turn is admitted whole, so it must fit in the rate limit.
@@ -208,15 +212,14 @@ impl Run {
         let (layout, report) = (sources::layout(file.try_clone()?, &self.reading)?, &mut self.report);
         (self.is_own_export, report.columns, report.rows) = (layout.is_own_export, layout.columns, 0);
         report.options.columns.extend(layout.mapping.into_iter().map(|(field, column)| (field.to_string(), column)));
-        let (mut hosts, mut has_bare_codes) = (BTreeSet::new(), false);
+        let mut hosts = BTreeSet::new();
         sources::read_file(file.try_clone()?, &self.reading, &mut |item| {
             match item {
                 Item::Click(_) => report.clicks.history_in_source += 1,
                 Item::Rejected { .. } => report.rows += 1,
                 Item::Link(link) => {
-                    (report.rows, has_bare_codes) =
-                        (report.rows + 1, has_bare_codes || link.host.is_none() && link.code.is_some());
-                    hosts.extend(link.host);
+                    report.rows += 1;
+                    hosts.insert(link.host.unwrap_or_else(|| NO_HOST.to_owned()));
                 }
             }
             if hosts.len() > MAX_HOSTS {
@@ -228,31 +231,7 @@ impl Run {
             Ok(())
         })?;
         report.hosts = hosts.into_iter().collect();
-        let given = BTreeMap::from_iter(
-            std::mem::take(&mut report.options.domains).into_iter().map(|(old, new)| (old.to_lowercase(), new)),
-        );
-        let (is_only, mut open) = (report.hosts.len() == 1 && !(has_bare_codes && self.is_own_export), Vec::new());
-        for host in &report.hosts {
-            let is_here = |host: &&String| self.hopline.domain_id(self.workspace_id, Some(host)).is_ok();
-            match given.get(host).or(Some(host).filter(is_here)).cloned().or_else(|| is_only.then(String::new)) {
-                Some(new) => _ = report.options.domains.insert(host.clone(), new),
-                None => open.push(host.as_str()),
-            }
-        }
-        for new in report.options.domains.values() {
-            self.hopline.domain_id(self.workspace_id, Some(new)).map_err(|problem| problem.on("domains"))?;
-        }
-        match open.is_empty() {
-            true => Ok(()),
-            false => Err(Problem::invalid(
-                "domains",
-                format!(
-                    "The links are on several short domains. Say which domain here takes {:.500}.",
-                    open.join(", ")
-                ),
-            )
-            .into()),
-        }
+        Ok(())
     }
 
     pub fn remark(&mut self, is_rejected: bool, remark: RowError) {

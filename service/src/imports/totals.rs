@@ -6,7 +6,7 @@ use crate::{
     Result,
     db::{Batch, Sql, Transaction, sql},
     links::StoredLink,
-    rollups::{ClickWrite, campaign_scope},
+    rollups::{ClickWrite, campaign_of, campaign_scope},
 };
 
 pub(super) struct Total<'a> {
@@ -38,11 +38,9 @@ pub(super) async fn raise(
     let rows: Vec<(i64, i64, i64)> = Batch::of_ids(&known).all(db, select).await?;
     let counted_here =
         Vec::from_iter(rows.iter().filter(|(_, brought, all)| is_own_export && all > brought).map(|(id, ..)| *id));
-    let mut brought: HashMap<_, _> = rows
-        .into_iter()
-        .map(|(id, brought, _)| (id, brought))
-        .chain(counted_here.iter().map(|id| (*id, i64::MAX)))
-        .collect();
+    // Hopline's own export may count what was clicked here, so it only makes up the difference.
+    let mut brought: HashMap<_, _> =
+        rows.into_iter().map(|(id, brought, all)| (id, if is_own_export { all } else { brought })).collect();
     let mut changes = std::collections::BTreeMap::new();
     for Total { link, total, .. } in totals {
         let brought = brought.entry(link.id).or_default();
@@ -107,11 +105,9 @@ pub(crate) async fn forget_imported(db: &Transaction, ids: &[i64]) -> Result<()>
 pub(crate) async fn imported_clicks(db: &Transaction, scope: i64, link_ids: Option<&[i64]>) -> Result<i64> {
     let all = db.optional(sql!("SELECT clicks FROM imported_sums WHERE scope = $1", scope)).await?.unwrap_or(0);
     let Some(ids) = link_ids.filter(|_| all > 0) else { return Ok(all) };
-    let in_scope = if scope < 0 {
-        format!("AND (SELECT campaign_id FROM links WHERE links.id = link_id) = {}", -scope)
-    } else {
-        String::new()
-    };
+    let in_scope = campaign_of(scope)
+        .map(|id| format!("AND (SELECT campaign_id FROM links WHERE links.id = link_id) = {id}"))
+        .unwrap_or_default();
     let sum = format!(
         "SELECT CAST(coalesce(sum(imported_clicks), 0) AS BIGINT) FROM batch CROSS JOIN link_totals WHERE link_id = batch.id {in_scope}"
     );

@@ -70,7 +70,10 @@ impl Codes {
             }
         }
         keys.sort_unstable();
-        let select = "SELECT codes.domain_id, codes.fold, code, workspace_id, link_id, is_custom, forwards_path
+        // What an admin has blocked is a stranger's to its owner, who could otherwise take over its near misses and its paths.
+        let select = "SELECT codes.domain_id, codes.fold, code,
+            coalesce((SELECT 0 FROM blocks WHERE blocks.link_id = codes.link_id AND kind = 'admin'), workspace_id),
+            link_id, is_custom, forwards_path
             FROM batch CROSS JOIN codes WHERE codes.domain_id = batch.domain_id AND codes.fold = batch.fold";
         let keys: Vec<_> = keys.into_iter().map(|key| [key.domain_id.into(), key.fold.into()]).collect();
         for (domain_id, fold, code, workspace_id, link_id, is_custom, forwards_path) in
@@ -97,6 +100,10 @@ impl Codes {
     /// The link that holds exactly this code, on that link's domain.
     pub fn link_of(&self, link: &StoredLink) -> Option<i64> {
         self.holder(link)?.link_id
+    }
+
+    pub fn is_tombstone(&self, link: &StoredLink) -> bool {
+        self.holder(link).is_some_and(|holder| holder.link_id.is_none())
     }
 
     pub fn is_custom(&self, link: &StoredLink) -> bool {

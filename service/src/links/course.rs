@@ -1,20 +1,38 @@
 //! Where a link leads and for how long, once its campaign has had its say.
 
 use hopline_domain::links::{Behaviour, Site};
-use sea_orm::QueryResult;
 
 use crate::{
     Error, Result,
     campaigns::Recipe,
+    db::Flag,
     redirects::{Smart, Target},
     screening::Block,
 };
 
-/// Columns of `links LEFT JOIN campaigns`.
-pub(crate) const COURSE: &str = "links.id, links.destination, links.expires_at, links.forward_query, links.campaign_id,
-    campaigns.is_paused, campaigns.expires_at,
+/// One packed column of `links LEFT JOIN campaigns`, to be read as a [`CourseRow`].
+pub(crate) const COURSE: &str = "json_array(links.id, links.destination, links.expires_at, links.forward_query, links.behaviour,
+    links.campaign_id, campaigns.is_paused, campaigns.expires_at,
     CASE WHEN campaigns.repointed_at > links.written_at THEN campaigns.repoint END, links.fields, links.reference,
-    links.behaviour";
+    coalesce(
+        (SELECT kind || ' ' || reason FROM blocks WHERE link_id = links.id AND kind <> 'overruled'),
+        (SELECT 'suspension Its workspace is suspended.' FROM workspaces WHERE id = links.workspace_id AND is_suspended)))";
+
+#[derive(serde::Deserialize)]
+pub(crate) struct CourseRow {
+    link_id: Option<i64>,
+    destination: Option<String>,
+    expires_at: Option<i64>,
+    forward_query: Flag,
+    behaviour: Option<String>,
+    campaign_id: Option<i64>,
+    is_paused: Option<Flag>,
+    campaign_expires_at: Option<i64>,
+    repoint: Option<String>,
+    pub fields: Option<String>,
+    pub reference: Option<String>,
+    block: Option<String>,
+}
 
 pub(crate) struct Course {
     pub link_id: i64,
@@ -36,32 +54,32 @@ pub(crate) struct CampaignTerms {
 }
 
 impl Course {
-    /// From [`COURSE`] and then [`crate::screening::BLOCK`], starting at column `at`. `None` if there is no link.
-    pub fn read(row: &QueryResult, at: usize, site: &Site) -> Result<Option<Self>> {
-        let Some(link_id) = row.try_get_by_index(at)? else { return Ok(None) };
-        let (destination, expires_at, forward_query) =
-            (row.try_get_by_index(at + 1)?, row.try_get_by_index(at + 2)?, row.try_get_by_index(at + 3)?);
-        let behaviour = row
-            .try_get_by_index::<Option<String>>(at + 10)?
-            .map(|json| serde_json::from_str(&json))
-            .transpose()
-            .map_err(Error::internal)?;
-        let block = row.try_get_by_index::<Option<String>>(at + 11)?.and_then(Block::read);
-        let mut course = Self { link_id, block, destination, expires_at, forward_query, behaviour, campaign: None };
-        let Some(id) = row.try_get_by_index(at + 4)? else { return Ok(Some(course)) };
-        course.campaign = Some(match row.try_get_by_index(at + 5)? {
-            Some(is_paused) => CampaignTerms { id, is_paused, expires_at: row.try_get_by_index(at + 6)? },
+    /// `None` if there is no link. It leaves the row's public fields.
+    pub fn read(row: &mut CourseRow, site: &Site) -> Result<Option<Self>> {
+        let Some((link_id, destination)) = row.link_id.zip(row.destination.take()) else { return Ok(None) };
+        let behaviour = row.behaviour.as_deref().map(serde_json::from_str).transpose().map_err(Error::internal)?;
+        let block = row.block.take().and_then(Block::read);
+        let mut course = Self {
+            link_id,
+            block,
+            destination,
+            expires_at: row.expires_at,
+            forward_query: row.forward_query.0,
+            behaviour,
+            campaign: None,
+        };
+        let Some(id) = row.campaign_id else { return Ok(Some(course)) };
+        course.campaign = Some(match row.is_paused {
+            Some(Flag(is_paused)) => CampaignTerms { id, is_paused, expires_at: row.campaign_expires_at },
             // The campaign was deleted, and the sweep has yet to reach this link.
             None => {
                 course.behaviour = None;
                 CampaignTerms { id, is_paused: false, expires_at: Some(0) }
             }
         });
-        let text = |offset| row.try_get_by_index::<Option<String>>(at + offset);
-        if let Some(recipe) = text(7)? {
-            let repointed =
-                Recipe::read(&recipe)?.refill(&text(8)?.unwrap_or_default(), &text(9)?.unwrap_or_default(), site);
-            course.destination = repointed.unwrap_or(course.destination);
+        if let Some(recipe) = &row.repoint {
+            let [fields, reference] = [&row.fields, &row.reference].map(|text| text.as_deref().unwrap_or_default());
+            course.destination = Recipe::read(recipe)?.refill(fields, reference, site).unwrap_or(course.destination);
         }
         Ok(Some(course))
     }

@@ -33,7 +33,9 @@ pub struct Creation<T> {
 }
 
 /// One for each link asked for, in order.
-pub(super) type Outcomes = Vec<Result<Created, Problem>>;
+///
+/// Each is made as it is taken, since a large call's links are much bigger in this form.
+pub type Outcomes = Box<dyn Iterator<Item = Result<Created, Problem>> + Send>;
 
 pub(crate) struct CreateQueue(Batcher<Order, Answer>);
 
@@ -51,8 +53,8 @@ impl Hopline {
         idempotency_key: Option<&str>,
     ) -> Result<Creation<Created>> {
         let Creation { mut outcome, allowance, is_replayed } =
-            self.admit_and_store(actor, vec![Ok(new)], idempotency_key).await?;
-        let outcome = outcome.pop().ok_or_else(|| Error::internal("a create has no outcome"))??;
+            self.admit_and_store(actor, [Ok(new)].into_iter(), idempotency_key).await?;
+        let outcome = outcome.next().ok_or_else(|| Error::internal("a create has no outcome"))??;
         Ok(Creation { outcome, allowance, is_replayed })
     }
 
@@ -62,7 +64,7 @@ impl Hopline {
     pub async fn create_links(
         self: &Arc<Self>,
         actor: &Actor,
-        requests: Vec<Result<NewLink, Problem>>,
+        requests: impl ExactSizeIterator<Item = Result<NewLink, Problem>> + Send,
         idempotency_key: Option<&str>,
     ) -> Result<Creation<Outcomes>> {
         actor.require(Permission::CreateLinks)?;
@@ -73,23 +75,24 @@ impl Hopline {
     async fn admit_and_store(
         self: &Arc<Self>,
         actor: &Actor,
-        requests: Vec<Result<NewLink, Problem>>,
+        requests: impl ExactSizeIterator<Item = Result<NewLink, Problem>> + Send,
         idempotency_key: Option<&str>,
     ) -> Result<Creation<Outcomes>> {
         let author = self.author(actor)?;
         let _place = self.admit_create()?;
-        let receipt = idempotency_key.map(|key| Receipt::new(&author.subject, key, &requests)).transpose()?;
+        let (mut receipt, now) =
+            (idempotency_key.map(|key| Receipt::new(&author.subject, key)).transpose()?, self.clock.now());
+        let requests = requests.inspect(|request| receipt.iter_mut().for_each(|receipt| receipt.cover(request)));
+        let mut drafts: Vec<_> = requests.map(|new| self.draft(&author, new?, now)).collect();
         if let Some(receipt) = &receipt
-            && let Some(replay) = receipt.replay(self.db.read(), self.clock.now()).await?
+            && let Some(replay) = receipt.replay(self.db.read(), now).await?
         {
             return Ok(replay?);
         }
-        let now = self.clock.now();
-        let mut drafts: Vec<_> = requests.into_iter().map(|new| self.draft(&author, new?, now)).collect();
-        let is_blast = drafts.len() > 1;
-        drafts.iter_mut().flatten().for_each(|draft| draft.link.is_of_blast = is_blast);
+        let is_bulk = drafts.len() > 1;
+        drafts.iter_mut().flatten().for_each(|draft| draft.link.is_made_in_bulk = is_bulk);
         if drafts.iter().all(Result::is_err) {
-            let outcome = drafts.into_iter().filter_map(Result::err).map(Err).collect();
+            let outcome = Box::new(drafts.into_iter().filter_map(Result::err).map(Err));
             return Ok(Creation { outcome, allowance: None, is_replayed: false });
         }
         let allowance = self.spend(&author.rules, drafts.len(), "links").await?;

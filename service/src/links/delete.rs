@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hopline_domain::{accounts::Permission, webhooks::Event};
 
-use super::{LinkRef, codes::Codes, stored::StoredLink};
+use super::{LinkRef, codes::Codes, counts, stored::StoredLink};
 use crate::{
     Actor, Hopline, Result, campaigns,
     clock::MINUTE,
@@ -12,7 +12,8 @@ use crate::{
     feed::Change,
 };
 
-pub(super) const LINKS_A_TURN: i64 = 1000;
+/// A turn holds up every create, and most of it goes on the search index.
+pub(super) const LINKS_A_TURN: i64 = 200;
 /// A create that was admitted just before its workspace was deleted may land after.
 const WORKSPACE_WATCHED_FOR: i64 = 2 * MINUTE;
 
@@ -41,6 +42,7 @@ impl Hopline {
         for (id, at) in self.db.read().all::<(i64, i64)>(sql!("SELECT id, at FROM discarded_workspaces")).await? {
             self.delete_links_of("workspace_id", id).await?;
             if self.clock.now() - at > WORKSPACE_WATCHED_FOR {
+                self.db.write().run(sql!("DELETE FROM link_counts WHERE workspace_id = $1", id)).await?;
                 self.db.write().run(sql!("DELETE FROM discarded_workspaces WHERE id = $1", id)).await?;
             }
         }
@@ -65,6 +67,7 @@ impl Hopline {
         codes.read(&change.db, &Vec::from_iter(links)).await?;
         links.iter().for_each(|link| link.codes().for_each(|code| codes.release(link, code)));
         codes.save(change).await?;
+        counts::change(&change.db, links, -1).await?;
         // Or deleting it and making it anew would undo the block.
         for (link, code) in Vec::from_iter(
             links
@@ -82,7 +85,6 @@ impl Hopline {
             ("link_history", "link_id"),
             ("link_uses", "link_id"),
             ("blocks", "link_id"),
-            ("reports", "link_id"),
             ("shares", "link_id"),
             ("link_search", "rowid"),
         ] {

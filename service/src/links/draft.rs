@@ -46,6 +46,7 @@ pub(crate) struct Draft {
     pub reuse: Reuse,
     /// False where its code is to be drawn.
     pub has_code: bool,
+    pub names_domain: bool,
     /// The quota of its workspace.
     pub max_links: Option<i64>,
     pub source: Option<Arc<str>>,
@@ -166,7 +167,7 @@ impl Hopline {
             settings,
             lapse_noticed_at: None,
             is_purged: false,
-            is_of_blast: false,
+            is_made_in_bulk: false,
             terms: None,
             fields: None,
             created_by: author.user_id,
@@ -177,6 +178,7 @@ impl Hopline {
         let fingerprint = link.fingerprint();
         Ok(Draft {
             has_code: link.is_custom,
+            names_domain: new.domain.is_some(),
             link,
             fingerprint,
             password,

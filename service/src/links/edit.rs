@@ -8,8 +8,7 @@ use hopline_domain::{
     accounts::Permission,
     campaigns::parse_name,
     links::{
-        Behaviour, BulkAction, Link, LinkPatch, MAX_ALIASES, MAX_REFERENCE_CHARS, MAX_TITLE_CHARS, Reach, ShortCode,
-        parse_tags,
+        Behaviour, BulkAction, Link, LinkPatch, MAX_REFERENCE_CHARS, MAX_TITLE_CHARS, Reach, ShortCode, parse_tags,
     },
     text,
     webhooks::Event,
@@ -189,8 +188,11 @@ impl Hopline {
             campaigns::move_link(db, link, former).await?;
         }
         let rows: Vec<_> = links.iter().map(|link| link.row(change.position, link.fingerprint())).collect();
-        let assignments: Vec<_> =
-            COLUMNS.split(',').skip(1).map(str::trim).map(|name| format!("{name} = batch.{name}")).collect();
+        let assignment = |name| match name {
+            "fingerprint" => format!("{name} = CASE WHEN links.{name} < 0 THEN links.{name} ELSE batch.{name} END"),
+            _ => format!("{name} = batch.{name}"),
+        };
+        let assignments = Vec::from_iter(COLUMNS.split(',').skip(1).map(str::trim).map(assignment));
         let update = format!("UPDATE links SET {} FROM batch WHERE links.id = batch.id", assignments.join(", "));
         Batch::new(COLUMNS, rows).run(db, &update).await?;
         for table in ["link_tags", "aliases"] {
@@ -221,9 +223,8 @@ async fn patch_codes(change: &mut Change, before: &StoredLink, link: &mut Stored
             ShortCode::parse_alias(&code, before.domain_id != BASE_DOMAIN).map(String::from)
         }
     };
-    let too_many = || Problem::invalid("aliases", format!("A link can have at most {MAX_ALIASES} further codes."));
+
     if let Some(aliases) = patch.aliases.map(Option::unwrap_or_default) {
-        let aliases = Some(aliases).filter(|aliases| aliases.len() <= MAX_ALIASES).ok_or_else(too_many)?;
         link.aliases =
             aliases.into_iter().map(parse).collect::<Result<_, _>>().map_err(|problem| problem.on("aliases"))?;
     }
@@ -231,12 +232,7 @@ async fn patch_codes(change: &mut Change, before: &StoredLink, link: &mut Stored
         link.aliases.push(std::mem::replace(&mut link.code, parse(code)?));
         link.is_custom = true;
     }
-    link.aliases.retain(|alias| *alias != link.code);
-    link.aliases.sort_unstable();
-    link.aliases.dedup();
-    if link.aliases.len() > MAX_ALIASES {
-        return Err(too_many().into());
-    }
+    link.settle_aliases()?;
 
     if before.is_blocked_by_an_admin() && !link.codes().eq(before.codes()) {
         return Err(ProblemCode::Forbidden

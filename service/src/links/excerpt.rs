@@ -7,6 +7,7 @@ use hopline_domain::{
 use jiff::Timestamp;
 
 use super::{
+    counts,
     search::Search,
     stored::{StoredLink, shelf},
 };
@@ -61,6 +62,8 @@ struct Matches {
     tests: Query,
     /// A table that leads to them by an index, and the join that goes with it.
     lead: Option<String>,
+    /// Nothing narrows the workspace's links.
+    are_all: bool,
 }
 
 impl Hopline {
@@ -76,7 +79,10 @@ impl Hopline {
         let matches = self.matches(workspace_id, filter).await?;
         // Not the replica: a client expects the link that it has just made.
         let db = self.db.snapshot().await?;
-        let total = db.one(matches.query(format!("SELECT count(*) {}", matches.source(&SHELVES)))).await?;
+        let total = match matches.are_all {
+            true => counts::of_workspace(&db, workspace_id).await?,
+            false => db.one(matches.query(format!("SELECT count(*) {}", matches.source(&SHELVES)))).await?,
+        };
         let ids = match window.within(total)? {
             (_, 0) => Vec::new(),
             stretch => matches.ids(&db, order, is_descending, stretch, total).await?,
@@ -136,7 +142,11 @@ impl Hopline {
                 AND used >= CAST({behaviour} ->> 'max_clicks' AS BIGINT))"
             ));
         }
-        Ok(Matches { tests: Query { text: tests.join(" AND "), ..query }, lead })
+        Ok(Matches {
+            are_all: tests.len() == 1 && lead.is_none(),
+            tests: Query { text: tests.join(" AND "), ..query },
+            lead,
+        })
     }
 
     /// As a list for SQL. Only given the ids can PostgreSQL tell a rare tag from a common one.

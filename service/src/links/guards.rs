@@ -50,9 +50,10 @@ pub(super) fn check_times(link: &StoredLink) -> Result<(), Problem> {
     }
 }
 
-/// A limit that is set later starts from the clicks that the link has had.
+/// A limit that is set later starts from the link's clicks so far, without those of bots.
 pub(super) async fn start_limit(db: &Transaction, link: &mut StoredLink) -> Result<()> {
-    link.uses = link.uses.max(link.clicks);
+    let so_far = sql!("SELECT human_clicks + imported_clicks FROM link_totals WHERE link_id = $1", link.id);
+    link.uses = link.uses.max(db.optional(so_far).await?.unwrap_or(0));
     db.run(sql!(
         "INSERT INTO link_uses VALUES ($1, $2) ON CONFLICT (link_id) DO UPDATE SET used = $2",
         link.id,

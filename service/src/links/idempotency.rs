@@ -2,12 +2,13 @@
 
 use hopline_domain::{Problem, ProblemCode, links::NewLink, text};
 
-use super::create::{Creation, Outcomes};
+use sha2::{Digest, Sha256};
+
+use super::create::{Created, Creation, Outcomes};
 use crate::{
     Error, Hopline, Result,
     clock::DAY,
     db::{Sql, Transaction, sql},
-    secret,
 };
 
 const KEPT_FOR: i64 = DAY;
@@ -15,16 +16,21 @@ const KEPT_FOR: i64 = DAY;
 pub(super) struct Receipt {
     subject: String,
     key: String,
-    request_hash: Vec<u8>,
+    requests: Sha256,
 }
 
 impl Receipt {
-    pub fn new(subject: &str, key: &str, requests: &[Result<NewLink, Problem>]) -> Result<Self> {
-        Ok(Self {
-            subject: subject.to_owned(),
-            key: text::line("Idempotency-Key", key, 255)?,
-            request_hash: secret::hash(serde_json::to_vec(requests).map_err(Error::internal)?),
-        })
+    pub fn new(subject: &str, key: &str) -> Result<Self> {
+        Ok(Self { subject: subject.to_owned(), key: text::line("Idempotency-Key", key, 255)?, requests: Sha256::new() })
+    }
+
+    /// Call it for each of the call's requests, in order.
+    pub fn cover(&mut self, request: &Result<NewLink, Problem>) {
+        let _ = serde_json::to_writer(&mut self.requests, request);
+    }
+
+    fn request_hash(&self) -> Vec<u8> {
+        self.requests.clone().finalize().to_vec()
     }
 
     /// What to answer if this key was used before.
@@ -33,11 +39,11 @@ impl Receipt {
         let earlier: Option<(Vec<u8>, String)> =
             db.optional(sql!(select, &self.subject, &self.key, now - KEPT_FOR)).await?;
         let Some((request_hash, answer)) = earlier else { return Ok(None) };
-        if request_hash != self.request_hash {
+        if request_hash != self.request_hash() {
             let why = "This Idempotency-Key was used with a different body. Use a new key for a new request.";
             return Ok(Some(Err(ProblemCode::IdempotencyKeyReused.because(why))));
         }
-        let outcome = serde_json::from_str(&answer).map_err(Error::internal)?;
+        let outcome = Box::new(serde_json::from_str::<Vec<_>>(&answer).map_err(Error::internal)?.into_iter());
         Ok(Some(Ok(Creation { outcome, allowance: None, is_replayed: true })))
     }
 
@@ -45,10 +51,10 @@ impl Receipt {
     pub async fn reserve(&self, db: &Transaction, now: i64) -> Result<bool> {
         let reserve = "INSERT INTO receipts VALUES ($1, $2, $3, $4, '')
             ON CONFLICT (subject, key) DO UPDATE SET at = $3, request_hash = $4 WHERE receipts.at <= $5";
-        Ok(db.run(sql!(reserve, &self.subject, &self.key, now, self.request_hash.clone(), now - KEPT_FOR)).await? > 0)
+        Ok(db.run(sql!(reserve, &self.subject, &self.key, now, self.request_hash(), now - KEPT_FOR)).await? > 0)
     }
 
-    pub async fn save(&self, db: &Transaction, outcomes: &Outcomes) -> Result<()> {
+    pub async fn save(&self, db: &Transaction, outcomes: &[Result<Created, Problem>]) -> Result<()> {
         let answer = serde_json::to_string(outcomes).map_err(Error::internal)?;
         let save = "UPDATE receipts SET answer = $3 WHERE subject = $1 AND key = $2";
         db.run(sql!(save, &self.subject, &self.key, answer)).await.map(drop)

@@ -11,17 +11,12 @@ use hopline_domain::{Problem, ProblemCode, format::counted, webhooks::Event};
 
 use super::{
     codes::{Codes, save_drawn},
+    counts,
     draft::{Draft, Reuse},
     names,
     stored::{COLUMNS, StoredLink},
 };
-use crate::{
-    Hopline, Result, campaigns,
-    console::note_sources,
-    db::{Batch, Sql, sql},
-    feed::Change,
-    redirects::Family,
-};
+use crate::{Hopline, Result, campaigns, console::note_sources, db::Batch, feed::Change, redirects::Family};
 
 const RETRIED_FOR: Duration = Duration::from_secs(2);
 
@@ -50,6 +45,8 @@ pub(crate) struct Insertion {
 pub(crate) struct Placed {
     pub at: usize,
     pub is_reused: bool,
+    /// Its code was a deleted link's.
+    pub is_revived: bool,
 }
 
 impl Hopline {
@@ -64,14 +61,13 @@ impl Hopline {
 
 impl Insertion {
     /// Reads all that placing the drafts depends on, and gives each a code.
-    pub async fn prepare(hopline: &Hopline, change: Change, drafts: Vec<&mut Draft>) -> Result<Self> {
+    pub async fn prepare(hopline: &Hopline, change: Change, mut drafts: Vec<&mut Draft>) -> Result<Self> {
+        names::take_campaigns_domains(hopline, &change.db, &mut drafts).await?;
         let (db, count) = (&change.db, drafts.len());
         let mut room: HashMap<_, _> =
             drafts.iter().filter_map(|draft| Some((draft.link.workspace_id, draft.max_links?))).collect();
         for (workspace_id, room) in &mut room {
-            let used =
-                "SELECT count(*) FROM (SELECT 1 FROM links WHERE workspace_id = $1 AND shelf < $2 LIMIT $3) AS kept";
-            *room -= db.one::<i64>(sql!(used, *workspace_id, super::shelf::NONE, *room)).await?;
+            *room = (*room - counts::of_workspace(db, *workspace_id).await?).max(0);
         }
         let (chosen, mut random): (Vec<_>, Vec<_>) = drafts.into_iter().partition(|draft| draft.has_code);
         let mut codes = Codes::default();
@@ -114,7 +110,7 @@ impl Insertion {
     /// A further code that cannot be had is left out.
     pub fn place(&mut self, draft: Draft) -> Result<Placed, Problem> {
         if let Some(at) = self.reusable(&draft) {
-            return Ok(Placed { at, is_reused: true });
+            return Ok(Placed { at, is_reused: true, is_revived: false });
         }
         let mut link = StoredLink { id: self.change.link_ids.start() + self.fingerprints.len() as i64, ..draft.link };
         let room = self.room.get_mut(&link.workspace_id);
@@ -124,6 +120,7 @@ impl Insertion {
                 counted(quota, "link")
             )));
         }
+        let is_revived = draft.has_code && self.codes.is_tombstone(&link);
         if draft.has_code {
             self.codes.claim(&link, &link.code)?;
         } else {
@@ -141,7 +138,7 @@ impl Insertion {
         }
         self.fingerprints.push(draft.fingerprint);
         self.links.push(link);
-        Ok(Placed { at: self.links.len() - 1, is_reused: false })
+        Ok(Placed { at: self.links.len() - 1, is_reused: false, is_revived })
     }
 
     fn reusable(&self, draft: &Draft) -> Option<usize> {
@@ -155,7 +152,12 @@ impl Insertion {
         let (found, wanted) = (&self.links[at], &draft.link);
         match draft.reuse {
             Reuse::Imported(_) => {
-                (found.workspace_id, &found.settings.destination) == (wanted.workspace_id, &wanted.settings.destination)
+                found.workspace_id == wanted.workspace_id
+                    && (!draft.has_code || found.settings.destination == wanted.settings.destination)
+            }
+            Reuse::UpTo(_) => {
+                (found.domain_id, &found.settings.campaign, &found.settings.destination)
+                    == (wanted.domain_id, &wanted.settings.campaign, &wanted.settings.destination)
             }
             _ => found.can_stand_in_for(wanted),
         }
@@ -177,6 +179,7 @@ impl Insertion {
         Batch::new(COLUMNS, rows).insert_into(&change.db, "links").await?;
         names::attach_tags(&change.db, links).await?;
         names::attach_aliases(&change.db, links).await?;
+        counts::change(&change.db, links, 1).await?;
         campaigns::count_new_links(&change.db, links).await?;
         save_drawn(change, links, &self.drawn).await?;
         self.codes.save(change).await?;

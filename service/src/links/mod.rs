@@ -1,6 +1,7 @@
 //! Making, finding, changing and deleting links.
 
 mod codes;
+mod counts;
 mod course;
 mod create;
 mod delete;
@@ -24,22 +25,22 @@ mod stored;
 mod tags;
 
 pub(crate) use create::CreateQueue;
-pub use create::{Created, Creation};
+pub use create::{Created, Creation, Outcomes};
 pub use excerpt::{LinkFilter, LinkOrder, Tags};
 pub(crate) use guests::adopt_guest_links;
 pub use guests::new_guest_token;
 pub use qr::{QrFormat, QrImage};
 pub use read::LinkRef;
 pub(crate) use {
-    course::{COURSE, Course},
+    course::{COURSE, Course, CourseRow},
     draft::{Author, Draft, Reuse},
     draw::CAMPAIGN_CODE_LENGTH,
-    insert::Insertion,
+    insert::{Insertion, Placed},
     list::parse_cursor,
     qr::{qr_image, qr_svg},
     read::no_such_link,
     search::Search,
-    stored::{StoredLink, shelf},
+    stored::{StoredLink, row_fingerprint, shelf},
     tags::named_id,
 };
 

@@ -2,9 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{course::CampaignTerms, stored::StoredLink};
+use super::{Draft, course::CampaignTerms, stored::StoredLink};
 use crate::{
-    Result,
+    Hopline, Result,
     db::{Batch, Transaction},
 };
 
@@ -19,6 +19,33 @@ pub(super) async fn attach_campaigns(db: &Transaction, links: &mut [StoredLink])
     let of_link = |link: &StoredLink| Some(terms[&ids[&(link.workspace_id, link.settings.campaign.as_deref()?)]]);
     let attached: Vec<_> = links.iter().map(of_link).collect();
     links.iter_mut().zip(attached).for_each(|(link, terms)| link.terms = terms);
+    Ok(())
+}
+
+/// A link that names a campaign and no domain is on the campaign's.
+pub(super) async fn take_campaigns_domains(
+    hopline: &Hopline,
+    db: &Transaction,
+    drafts: &mut [&mut Draft],
+) -> Result<()> {
+    let key = |draft: &Draft| {
+        Some((draft.link.workspace_id, draft.link.settings.campaign.clone().filter(|_| !draft.names_domain)?))
+    };
+    let rows = HashSet::from_iter(drafts.iter().filter_map(|draft| key(draft)))
+        .into_iter()
+        .map(|(workspace_id, name)| [workspace_id.into(), name.into()]);
+    let select = "SELECT batch.workspace_id, batch.name, domain_id FROM batch CROSS JOIN campaigns
+        WHERE campaigns.workspace_id = batch.workspace_id AND campaigns.name = batch.name AND domain_id > 0";
+    for (workspace_id, name, domain_id) in
+        Batch::new("workspace_id, name", Vec::from_iter(rows)).all::<(i64, String, i64)>(db, select).await?
+    {
+        let (campaign, is_live) =
+            (Some((workspace_id, name)), hopline.host_by_id(domain_id).is_some_and(|host| host.is_live));
+        drafts
+            .iter_mut()
+            .filter(|draft| is_live && key(draft) == campaign)
+            .for_each(|draft| draft.link.domain_id = domain_id);
+    }
     Ok(())
 }
 

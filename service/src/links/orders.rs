@@ -1,5 +1,7 @@
 //! Several calls' links in one commit, each call with its own answer.
 
+use std::sync::Arc;
+
 use hopline_domain::Problem;
 
 use super::{
@@ -24,7 +26,7 @@ enum Settled {
     Repeated(Receipt),
 }
 
-pub(super) async fn commit_orders(hopline: &Hopline, mut orders: Vec<Order>) -> Result<Vec<Answer>> {
+pub(super) async fn commit_orders(hopline: &Arc<Hopline>, mut orders: Vec<Order>) -> Result<Vec<Answer>> {
     let change = hopline.begin_creating(orders.iter().map(|order| order.drafts.len()).sum()).await?;
     let drafts = orders.iter_mut().flat_map(|order| order.drafts.iter_mut().flatten()).collect();
     let (mut insertion, now) = (Insertion::prepare(hopline, change, drafts).await?, hopline.clock.now());
@@ -43,12 +45,15 @@ pub(super) async fn commit_orders(hopline: &Hopline, mut orders: Vec<Order>) -> 
     for order in &settled {
         match order {
             Settled::Placed(placed, Some(receipt)) => {
-                let created = |Placed { at, is_reused }| Created {
+                let created = |Placed { at, is_reused, .. }| Created {
                     link: insertion.links[at].clone().into_link(hopline),
                     is_reused,
                 };
                 receipt
-                    .save(&insertion.change.db, &placed.iter().map(|placed| placed.clone().map(created)).collect())
+                    .save(
+                        &insertion.change.db,
+                        &placed.iter().map(|placed| placed.clone().map(created)).collect::<Vec<_>>(),
+                    )
                     .await?;
             }
             Settled::Repeated(receipt) => replays.extend(receipt.replay(&insertion.change.db, now).await?),
@@ -56,21 +61,15 @@ pub(super) async fn commit_orders(hopline: &Hopline, mut orders: Vec<Order>) -> 
         }
     }
 
-    // A link is copied only where it is handed out again.
-    let mut links: Vec<_> = insertion.commit(hopline).await?.into_iter().map(Some).collect();
-    let reused =
-        settled.iter().filter_map(|order| if let Settled::Placed(placed, _) = order { Some(placed) } else { None });
-    let reused: foldhash::HashSet<_> =
-        reused.flatten().flatten().filter(|placed| placed.is_reused).map(|placed| placed.at).collect();
-    let mut created = |Placed { at, is_reused }| {
-        let link = if reused.contains(&at) { links[at].clone() } else { links[at].take() };
-        Created { link: link.expect("a new link is placed once").into_link(hopline), is_reused }
-    };
+    let (links, hopline) = (Arc::new(insertion.commit(hopline).await?), hopline.clone());
+    let created =
+        move |Placed { at, is_reused, .. }| Created { link: links[at].clone().into_link(&hopline), is_reused };
     let mut replays = replays.into_iter();
     let answer = |order| match order {
         Settled::Repeated(_) => replays.next(),
         Settled::Placed(placed, _) => {
-            let outcome = placed.into_iter().map(|placed| placed.map(&mut created)).collect();
+            let created = created.clone();
+            let outcome: Outcomes = Box::new(placed.into_iter().map(move |placed| placed.map(&created)));
             Some(Ok(Creation { outcome, allowance: None, is_replayed: false }))
         }
     };

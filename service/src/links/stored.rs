@@ -2,19 +2,22 @@
 
 use std::sync::LazyLock;
 
-use hopline_domain::links::{Behaviour, Link, Site};
-use sea_orm::{ConnectionTrait, FromQueryResult, Value};
+use hopline_domain::{
+    Problem,
+    links::{Behaviour, Link, MAX_ALIASES, Site},
+};
+use sea_orm::{ConnectionTrait, Value};
 use serde::Serialize;
 use siphasher::sip::SipHasher13;
 
-use super::course::{COURSE, CampaignTerms, Course, earlier_expiry};
+use super::course::{COURSE, CampaignTerms, Course, CourseRow, earlier_expiry};
 use crate::{
     Hopline, Result,
     clock::timestamp,
-    db::Batch,
+    db::{Batch, Flag},
     domains::BASE_DOMAIN,
     redirects::{Code, FamilyKey},
-    screening::{BLOCK, Block},
+    screening::Block,
 };
 
 pub(super) const COLUMNS: &str = "id, workspace_id, domain_id, code, is_custom, destination, title, reference,
@@ -47,6 +50,11 @@ pub(crate) struct LinkSettings {
     pub behaviour: Option<Box<Behaviour>>,
 }
 
+/// What a sheet or an import knows its row's link by. It is negative, which marks it as one that edits keep.
+pub(crate) fn row_fingerprint(hash: u64) -> i64 {
+    hash as i64 | i64::MIN
+}
+
 static PLAIN: LazyLock<Behaviour> = LazyLock::new(Behaviour::default);
 
 #[derive(Clone, Debug)]
@@ -64,7 +72,7 @@ pub(crate) struct StoredLink {
     pub lapse_noticed_at: Option<i64>,
     /// Only its code and campaign are left, for its clicks' sake.
     pub is_purged: bool,
-    pub is_of_blast: bool,
+    pub is_made_in_bulk: bool,
     /// Those of the campaign in its settings, once that has been looked up.
     pub terms: Option<CampaignTerms>,
     /// What filled its campaign's template.
@@ -82,6 +90,16 @@ impl StoredLink {
     /// The code that is shown, then the others.
     pub fn codes(&self) -> impl Iterator<Item = &str> {
         std::iter::once(&self.code).filter(|_| !self.is_purged).chain(&self.aliases).map(String::as_str)
+    }
+
+    pub fn settle_aliases(&mut self) -> Result<(), Problem> {
+        self.aliases.retain(|alias| *alias != self.code);
+        self.aliases.sort_unstable();
+        self.aliases.dedup();
+        if self.aliases.len() > MAX_ALIASES {
+            return Err(Problem::invalid("aliases", format!("A link can have at most {MAX_ALIASES} further codes.")));
+        }
+        Ok(())
     }
 
     pub fn key(&self, code: &str) -> FamilyKey {
@@ -135,7 +153,7 @@ impl StoredLink {
             && !self.behaviour().is_guarded();
         let identity =
             is_reusable.then(|| postcard::to_stdvec(&(self.workspace_id, self.domain_id, &self.settings)).ok())??;
-        Some(SipHasher13::new().hash(&identity) as i64)
+        Some((SipHasher13::new().hash(&identity) >> 1) as i64)
     }
 
     /// Whether a request for `wanted` may be answered with this link.
@@ -219,7 +237,7 @@ impl StoredLink {
     }
 
     fn shelf(&self) -> i64 {
-        match self.terms.is_some() && !self.is_custom && (self.is_of_blast || self.settings.reference.is_some()) {
+        match self.terms.is_some() && !self.is_custom && (self.is_made_in_bulk || self.settings.reference.is_some()) {
             _ if self.settings.is_archived => shelf::ARCHIVE,
             true => shelf::CAMPAIGN,
             false => shelf::MAIN,
@@ -256,51 +274,42 @@ impl StoredLink {
     /// The links that exist among `ids`, in that order.
     pub async fn load(db: &impl ConnectionTrait, site: &Site, ids: &[i64]) -> Result<Vec<Self>> {
         // No name holds a line break, so one separates them.
-        let select = format!(
-            "SELECT {COURSE}, {BLOCK} AS block,
-            links.workspace_id, links.domain_id, code, is_custom, title, shelf, has_default_expiry,
-                links.grace_from, created_by, created_at, campaigns.name AS campaign,
-                (SELECT string_agg(tags.name, '\n') FROM link_tags JOIN tags ON tags.id = link_tags.tag_id
-                    WHERE link_tags.link_id = links.id) AS tags,
-                (SELECT string_agg(aliases.code, '\n') FROM aliases WHERE aliases.link_id = links.id) AS aliases,
-                (SELECT used FROM link_uses WHERE link_uses.link_id = links.id) AS uses,
-                (SELECT clicks FROM link_totals WHERE link_totals.link_id = links.id) AS clicks
-            FROM batch CROSS JOIN links LEFT JOIN campaigns ON campaigns.id = links.campaign_id
-            WHERE links.id = batch.id"
-        );
-        let mut by_id = foldhash::HashMap::default();
-        for row in Batch::of_ids(ids).rows(db, &select).await? {
-            if let Some(course) = Course::read(&row, 0, site)? {
-                by_id.insert(course.link_id, Self::of(course, Row::from_query_result(&row, "")?));
-            }
+        let columns = format!("{COURSE}, json_array(links.workspace_id, links.domain_id, code, is_custom, title, shelf, has_default_expiry,
+                links.grace_from, created_by, created_at, campaigns.name,
+                (SELECT string_agg(tags.name, '\n') FROM link_tags JOIN tags ON tags.id = link_tags.tag_id WHERE link_tags.link_id = links.id),
+                (SELECT string_agg(aliases.code, '\n') FROM aliases WHERE aliases.link_id = links.id),
+                (SELECT used FROM link_uses WHERE link_uses.link_id = links.id),
+                (SELECT clicks FROM link_totals WHERE link_totals.link_id = links.id))");
+        let source = "FROM batch CROSS JOIN links LEFT JOIN campaigns ON campaigns.id = links.campaign_id WHERE links.id = batch.id";
+        let mut by_id = foldhash::HashMap::with_capacity_and_hasher(ids.len(), Default::default());
+        for (mut terms, row) in Batch::of_ids(ids).packed::<(CourseRow, Row)>(db, &columns, source).await? {
+            by_id.extend(Course::read(&mut terms, site)?.map(|course| (course.link_id, Self::of(course, terms, row))));
         }
         Ok(ids.iter().filter_map(|id| by_id.remove(id)).collect())
     }
 }
 
-#[derive(FromQueryResult)]
+#[derive(serde::Deserialize)]
 struct Row {
     workspace_id: i64,
     domain_id: i64,
-    uses: Option<i64>,
     code: String,
-    is_custom: bool,
+    is_custom: Flag,
     title: Option<String>,
-    reference: Option<String>,
-    fields: Option<String>,
     shelf: i64,
-    has_default_expiry: bool,
+    has_default_expiry: Flag,
     grace_from: Option<i64>,
     created_by: Option<i64>,
     created_at: i64,
     campaign: Option<String>,
     tags: Option<String>,
     aliases: Option<String>,
+    uses: Option<i64>,
     clicks: Option<i64>,
 }
 
 impl StoredLink {
-    fn of(course: Course, row: Row) -> Self {
+    fn of(course: Course, CourseRow { fields, reference, .. }: CourseRow, row: Row) -> Self {
         let sorted_lines = |text: Option<String>| {
             let mut lines: Vec<_> = text.unwrap_or_default().lines().map(str::to_owned).collect();
             lines.sort_unstable();
@@ -313,25 +322,25 @@ impl StoredLink {
             domain_id: row.domain_id,
             uses: row.uses.unwrap_or(0),
             code: row.code,
-            is_custom: row.is_custom,
+            is_custom: row.is_custom.0,
             aliases: sorted_lines(row.aliases),
             settings: LinkSettings {
                 destination: course.destination,
                 title: row.title,
-                reference: row.reference,
+                reference,
                 tags: sorted_lines(row.tags),
                 campaign: row.campaign,
                 forward_query: course.forward_query,
                 behaviour: course.behaviour,
                 is_archived: row.shelf == shelf::ARCHIVE,
-                expires_at: course.expires_at.filter(|_| !row.has_default_expiry),
+                expires_at: course.expires_at.filter(|_| !row.has_default_expiry.0),
             },
-            default_expiry: course.expires_at.filter(|_| row.has_default_expiry),
+            default_expiry: course.expires_at.filter(|_| row.has_default_expiry.0),
             lapse_noticed_at: row.grace_from,
             is_purged: row.shelf == shelf::NONE,
-            is_of_blast: row.shelf == shelf::CAMPAIGN,
+            is_made_in_bulk: row.shelf == shelf::CAMPAIGN,
             terms: course.campaign,
-            fields: row.fields,
+            fields,
             created_by: row.created_by,
             created_at: row.created_at,
             clicks: row.clicks.unwrap_or(0),

@@ -66,7 +66,8 @@ impl Hopline {
                 .await?
                 .into_iter()
                 .map(|link| [link.id.into(), link.fingerprint().into()]);
-            let update = "UPDATE links SET fingerprint = batch.fingerprint FROM batch WHERE links.id = batch.id";
+            let update = "UPDATE links SET fingerprint = batch.fingerprint FROM batch
+                WHERE links.id = batch.id AND links.fingerprint >= 0";
             Batch::new("id, fingerprint", Vec::from_iter(rows)).run(&change.db, update).await?;
             self.commit(change).await?;
         }

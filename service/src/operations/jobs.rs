@@ -38,7 +38,7 @@ pub enum Job {
     ScreenLinks,
     /// Ask Safe Browsing about links
     AskSafeBrowsing,
-    /// Delete old hashes of link makers' addresses
+    /// Delete old hashes of link makers' addresses, and reports of deleted links
     DeleteSources,
     /// Delete the files and reports of old imports
     DeleteImports,

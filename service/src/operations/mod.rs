@@ -7,6 +7,7 @@ mod processes;
 mod restore;
 mod schedule;
 mod schema;
+mod sweep;
 
 pub use jobs::Job;
 pub(crate) use metrics::Metrics;

@@ -21,6 +21,7 @@ pub(super) const LEFT_OUT: [&str; 7] =
 pub(super) struct Header {
     pub hopline_backup: u32,
     pub migrations: Vec<String>,
+    /// For whoever looks into the file.
     pub taken_at: jiff::Timestamp,
 }
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use backon::{ConstantBuilder, Retryable};
-use foldhash::{HashMap, HashSet};
+
 use redis::AsyncCommands;
 use tokio::task::JoinHandle;
 
@@ -14,17 +14,15 @@ use super::{Code, Family, FamilyKey};
 use crate::{
     Error, Hopline, Result,
     clock::DAY,
-    db::Batch,
+    db::{Batch, Flag},
     links::{COURSE, Course},
     redis_store::{BULK_DEADLINE, COMMAND_DEADLINE, LOOKUP_DEADLINE, Redis},
-    screening::BLOCK,
 };
 
 pub(crate) const SHARED_ENTRY_LIFETIME: i64 = DAY;
 /// Part of each Redis key. Raise it when [`Family`] changes shape.
 const SHARED_FORMAT: u32 = 4;
 
-type Families = HashMap<FamilyKey, Arc<Family>>;
 impl Hopline {
     pub(super) async fn load_family(self: &Arc<Self>, key: FamilyKey) -> Result<Option<Arc<Family>>> {
         // Two queues, so that what Redis has never waits behind a database that is away.
@@ -55,37 +53,47 @@ impl Hopline {
 
     /// Goes on past the deadline, so that a slow answer still fills the cache for the next visitor.
     async fn load_stored(self: Arc<Self>, keys: Vec<FamilyKey>) -> Result<Vec<Option<Arc<Family>>>> {
-        let (wanted, position, start) = (keys.iter().collect(), self.feed.position(), Instant::now());
+        let (position, start) = (self.feed.position(), Instant::now());
         // Each of the pool's connections may turn out to have been closed by the server.
-        let read = (|| self.db.promptly(self.read_stored(&wanted, position)))
+        let read = (|| self.db.promptly(self.read_stored(&keys, position)))
             .retry(ConstantBuilder::new().with_delay(Duration::ZERO).with_max_times(2));
         let found = read.await;
         self.metrics.lookup_seconds.observe(start.elapsed().as_secs_f64());
         let found = found.inspect_err(|cause| self.directory.breaker.note_failure(cause))?;
         self.directory.breaker.note_success();
-        for key in wanted.iter().filter(|key| !found.contains_key(key)) {
-            self.directory.note_unknown(key, position, self.clock.now());
+        for (key, _) in keys.iter().zip(&found).filter(|(_, family)| family.is_none()) {
+            match &self.sieve {
+                Some(sieve) => sieve.note_miss(),
+                None => self.directory.note_unknown(key, position, self.clock.now()),
+            }
         }
-        let answers = keys.iter().map(|key| found.get(key).cloned()).collect();
-        self.warm(found.into_iter());
-        Ok(answers)
+        self.warm(keys.into_iter().zip(found.iter().cloned()).filter_map(|(key, family)| Some((key, family?))));
+        Ok(found)
     }
 
-    async fn read_stored(&self, keys: &HashSet<&FamilyKey>, position: i64) -> Result<Families> {
-        let keys: Vec<_> = keys.iter().map(|key| [key.domain_id.into(), key.fold.as_str().into()]).collect();
-        let select = format!(
-            "SELECT codes.domain_id, codes.fold, codes.code, codes.is_custom, {COURSE}, {BLOCK}
-            FROM batch CROSS JOIN codes LEFT JOIN links ON links.id = codes.link_id
-            LEFT JOIN campaigns ON campaigns.id = links.campaign_id
-            WHERE codes.domain_id = batch.domain_id AND codes.fold = batch.fold"
+    /// In the order of the keys.
+    async fn read_stored(&self, keys: &[FamilyKey], position: i64) -> Result<Vec<Option<Arc<Family>>>> {
+        let rows = Vec::from_iter(
+            keys.iter().zip(0_i64..).map(|(key, at)| [at.into(), key.domain_id.into(), key.fold.as_str().into()]),
         );
-        let mut codes = HashMap::<_, Vec<_>>::default();
-        for row in Batch::new("domain_id, fold", keys).rows(&self.db.lookups, &select).await? {
-            let (domain_id, fold, text, is_custom): (_, _, String, _) = row.try_get_many_by_index()?;
-            let target = Course::read(&row, 4, &self.site)?.map(Course::into_target);
-            codes.entry(FamilyKey { domain_id, fold }).or_default().push(Code { text: text.into(), is_custom, target });
+        let source = "FROM batch CROSS JOIN codes LEFT JOIN links ON links.id = codes.link_id LEFT JOIN campaigns ON campaigns.id = links.campaign_id
+            WHERE codes.domain_id = batch.domain_id AND codes.fold = batch.fold";
+        let columns = format!("batch.at, codes.code, codes.is_custom, {COURSE}");
+        let mut families = Vec::from_iter(keys.iter().map(|_| Vec::with_capacity(1)));
+        for (at, text, Flag(is_custom), mut row) in Batch::new("at, domain_id, fold", rows)
+            .packed::<(usize, _, _, _)>(&self.db.lookups, &columns, source)
+            .await?
+        {
+            families[at].push(Code {
+                text,
+                is_custom,
+                target: Course::read(&mut row, &self.site)?.map(Course::into_target),
+            });
         }
-        Ok(codes.into_iter().map(|(key, codes)| (key, Arc::new(Family { position, codes: codes.into() }))).collect())
+        Ok(families
+            .into_iter()
+            .map(|codes| (!codes.is_empty()).then(|| Arc::new(Family { position, codes: codes.into() })))
+            .collect())
     }
 
     async fn load_shared(self: Arc<Self>, keys: Vec<FamilyKey>) -> Result<Vec<Option<Arc<Family>>>> {

@@ -5,6 +5,7 @@ mod family;
 mod gates;
 mod load;
 mod misses;
+mod sieve;
 mod smart;
 mod tester;
 
@@ -17,6 +18,7 @@ pub(crate) use gates::UseQueue;
 use hopline_domain::links::{Preview, code, forwarding};
 pub(crate) use load::SHARED_ENTRY_LIFETIME;
 pub(crate) use misses::Misses;
+pub(crate) use sieve::Sieve;
 pub(crate) use smart::Smart;
 
 use crate::{
@@ -123,8 +125,8 @@ impl Hopline {
         Ok(Followed::Unknown)
     }
 
-    /// The link that a pasted short link would reach, whoever owns it.
-    pub(crate) async fn link_at(self: &Arc<Self>, pasted: &str) -> Result<Option<i64>> {
+    /// The link that a pasted short link would reach, whoever owns it, with the code that it would reach it by.
+    pub(crate) async fn link_at(self: &Arc<Self>, pasted: &str) -> Result<Option<(i64, FamilyKey, String)>> {
         let bare = pasted.trim().split(['?', '#']).next().unwrap_or_default();
         let (authority, path) =
             bare.split_once("://").map_or(bare, |(_, rest)| rest).split_once('/').unwrap_or(("", bare));
@@ -139,10 +141,14 @@ impl Hopline {
             .collect::<Vec<_>>()
         {
             let family = self.family(host.as_deref(), &asked, self.clock.now()).await?;
-            if let Some(target) =
-                family.as_ref().and_then(|family| code::resolve(&asked, &family.codes)?.target.as_ref())
+            if let Some(Code { text, target: Some(target), .. }) =
+                family.as_ref().and_then(|family| code::resolve(&asked, &family.codes))
             {
-                return Ok(Some(target.link_id));
+                return Ok(Some((
+                    target.link_id,
+                    FamilyKey::of(host.map_or(BASE_DOMAIN, |host| host.id), text),
+                    text.to_string(),
+                )));
             }
         }
         Ok(None)
@@ -152,6 +158,7 @@ impl Hopline {
         let key = FamilyKey::of(host.map_or(BASE_DOMAIN, |host| host.id), code);
         match self.directory.get(&key, now) {
             Some(family) => Ok(family),
+            None if self.sieve.as_ref().is_some_and(|sieve| sieve.is_surely_unknown(&key)) => Ok(None),
             // Boxed, so that every hit does not carry the room that a miss needs.
             None => Box::pin(self.load_family(key)).await,
         }
@@ -171,6 +178,13 @@ impl Hopline {
             Some(forwarded.flatten().or(extended).unwrap_or_else(|| destination.to_owned()))
         };
         let Some(mut to) = location(way.destination) else { return Ok(Followed::Unknown) };
+        // What a visitor adds could make a listed address of one that is not.
+        if to.len() != way.destination.len() && {
+            let policy = self.policy.read();
+            policy.is_blocked(&to) && !policy.is_blocked(way.destination)
+        } {
+            return Ok(Followed::Blocked(crate::screening::BlockKind::List));
+        }
         if let Some(smart) = way.gated {
             match Box::pin(self.pass_gates(visit, target.link_id, smart, &to)).await? {
                 None => {}

@@ -47,9 +47,11 @@ impl Cell {
         self.flags & Self::BOT != 0
     }
 
-    /// Its keys, and then its destination unless that is the link's own.
-    pub fn counted_keys(&self) -> impl Iterator<Item = i64> {
-        self.keys.into_iter().chain(Some(self.destination()).filter(|number| *number > 0))
+    /// Adds its clicks under each of its keys, and last under its destination unless that is the link's own.
+    #[inline]
+    pub fn count_into(&self, clicks_by_key: &mut [foldhash::HashMap<i64, i64>; 4]) {
+        let keys = self.keys.into_iter().chain(Some(self.destination()).filter(|number| *number > 0));
+        clicks_by_key.iter_mut().zip(keys).for_each(|(clicks, key)| *clicks.entry(key).or_default() += self.clicks);
     }
 
     fn columns(&self) -> [i64; COLUMNS] {

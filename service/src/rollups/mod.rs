@@ -22,3 +22,7 @@ pub(crate) use write::ClickWrite;
 pub(crate) fn campaign_scope(campaign_id: i64) -> i64 {
     -campaign_id
 }
+
+pub(crate) fn campaign_of(scope: i64) -> Option<i64> {
+    (scope < 0).then_some(-scope)
+}

@@ -91,8 +91,7 @@ pub(crate) async fn read_pieces(
         let ids: Vec<_> = taken.map(|piece| piece.id).collect();
         pieces = &pieces[ids.len()..];
         let select = "SELECT batch.id, cells FROM batch CROSS JOIN rollup_pieces WHERE rollup_pieces.id = batch.id";
-        for row in Batch::of_ids(&ids).rows(db, select).await? {
-            let (id, bytes): (i64, Vec<u8>) = row.try_get_many_by_index()?;
+        for (id, bytes) in Batch::of_ids(&ids).all::<(i64, Vec<u8>)>(db, select).await? {
             visit(id / PIECE_IDS, &Packed::read(&bytes)?)?;
         }
     }

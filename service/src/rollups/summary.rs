@@ -85,9 +85,7 @@ impl Ranking {
         let mut keys: [HashMap<i64, i64>; 4] = Default::default();
         let mut links: Vec<(i64, i64)> = Vec::new();
         for cell in cells.iter().filter(|cell| cell.is_bot() == of_bots) {
-            keys.iter_mut()
-                .zip(cell.counted_keys())
-                .for_each(|(clicks, key)| *clicks.entry(key).or_default() += cell.clicks);
+            cell.count_into(&mut keys);
             match links.last_mut() {
                 Some((link_id, clicks)) if *link_id == cell.link_id => *clicks += cell.clicks,
                 _ => links.push((cell.link_id, cell.clicks)),

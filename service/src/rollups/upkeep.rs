@@ -4,7 +4,7 @@
 //! was merged away meanwhile yields no cells, and its successor has a later id.
 
 use super::{
-    Cell, ClickWrite, NOT_KEPT, Rollup, SLOT, campaign_scope,
+    Cell, ClickWrite, NOT_KEPT, Rollup, SLOT, campaign_of, campaign_scope,
     rollup::read_cells,
     write::{Fresh, MAX_CELLS},
 };
@@ -52,7 +52,7 @@ impl Hopline {
         let too_old = || sql!("WHERE has_detail AND day < $1 LIMIT 1", utc_day(self.clock.now()) - i64::from(days));
         while let Some(rollup) = Rollup::find(self.db.read(), false, too_old()).await?.pop() {
             self.delete_rows(&rollup, None, i64::MAX).await?;
-            forgotten += if rollup.workspace_id < 0 { 0 } else { rollup.cells as u64 };
+            forgotten += if campaign_of(rollup.workspace_id).is_some() { 0 } else { rollup.cells as u64 };
             self.rewrite(rollup, false, |cells| {
                 for cell in cells.iter_mut() {
                     *cell = Cell { at: cell.at - cell.at.rem_euclid(SLOT), click_id: 0, keys: [NOT_KEPT; 3], ..*cell };
@@ -71,7 +71,6 @@ impl Hopline {
 
     /// Removes the clicks of deleted links.
     pub(crate) async fn sweep_clicks(&self) -> Result<()> {
-        let _alone = self.sweeping.lock().await;
         while let Some(workspace_id) =
             self.db.read().optional::<i64>(sql!("SELECT workspace_id FROM discarded_links LIMIT 1")).await?
         {

@@ -10,14 +10,10 @@ use crate::{
     Hopline, Result,
     db::{Batch, Sql, sql},
     feed::Change,
-    links::{COURSE, Course, StoredLink, shelf},
+    links::{COURSE, Course, CourseRow, StoredLink, shelf},
     off_thread,
 };
 
-/// A column of `links`: the kind of its block, a space and the reason.
-pub(crate) const BLOCK: &str = "coalesce(
-    (SELECT kind || ' ' || reason FROM blocks WHERE link_id = links.id AND kind <> 'overruled'),
-    (SELECT 'suspension Its workspace is suspended.' FROM workspaces WHERE id = links.workspace_id AND is_suspended))";
 const LINKS_A_READ: i64 = 5000;
 /// By then, every write that was checked against the old lists has landed.
 const SETTLED_AFTER: i64 = 3000;
@@ -39,7 +35,7 @@ pub(crate) struct Block {
 }
 
 impl Block {
-    /// From [`BLOCK`].
+    /// From its kind, a space and its reason.
     pub fn read(text: String) -> Option<Box<Self>> {
         let (kind, reason) = text.split_once(' ')?;
         Some(Box::new(Self { kind: kind.parse().unwrap_or(BlockKind::Admin), reason: reason.to_owned() }))
@@ -171,11 +167,12 @@ impl Hopline {
 
     /// Each with its workspace.
     pub(super) async fn courses_after(&self, id: i64, limit: i64) -> Result<Vec<(i64, Course)>> {
-        let select = format!("SELECT links.workspace_id, {COURSE}, {BLOCK} FROM links LEFT JOIN campaigns ON campaigns.id = links.campaign_id
-            WHERE links.id > $1 AND shelf <> $2 ORDER BY links.id LIMIT $3");
-        let rows = self.db.read().rows(sql!(select, id, shelf::NONE, limit)).await?;
-        let read =
-            |row: &sea_orm::QueryResult| Ok(Some(row.try_get_by_index(0)?).zip(Course::read(row, 1, &self.site)?));
-        rows.iter().map(read).filter_map(Result::transpose).collect()
+        let next = "FROM (SELECT * FROM links WHERE id > $1 AND shelf <> $2 ORDER BY id LIMIT $3) AS links LEFT JOIN campaigns ON campaigns.id = links.campaign_id";
+        let rows: Vec<(i64, CourseRow)> =
+            self.db.read().packed(&format!("links.workspace_id, {COURSE}"), sql!(next, id, shelf::NONE, limit)).await?;
+        let read = |(workspace_id, mut row)| Ok(Some(workspace_id).zip(Course::read(&mut row, &self.site)?));
+        let mut courses = rows.into_iter().map(read).filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
+        courses.sort_unstable_by_key(|(_, course)| course.link_id);
+        Ok(courses)
     }
 }

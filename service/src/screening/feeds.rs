@@ -1,13 +1,11 @@
 //! Keeping the last good copy of each file or URL in `HOPLINE_BLOCKLISTS`.
 
 use std::{
-    io::{BufRead, BufReader},
     path::Path,
     sync::Arc,
     time::{Duration, UNIX_EPOCH},
 };
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use reqwest::redirect::Policy;
 use siphasher::sip::SipHasher13;
 
@@ -63,18 +61,7 @@ impl Source<'_> {
             true => self.download().await?,
             false => tokio::fs::read(self.0).await.map_err(|cause| cause.to_string())?,
         };
-        let parse = move || {
-            List::published(
-                BufReader::new(
-                    DecodeReaderBytesBuilder::new()
-                        .bom_override(true)
-                        .encoding(Some(encoding_rs::UTF_8))
-                        .build(&bytes[..]),
-                )
-                .lines()
-                .map_while(Result::ok),
-            )
-        };
+        let parse = move || List::published(&encoding_rs::UTF_8.decode(&bytes).0);
         tokio::task::spawn_blocking(parse)
             .await
             .ok()
@@ -113,8 +100,12 @@ impl Hopline {
         if let Ok(read) = tokio::time::timeout(START_PATIENCE, read).await {
             read.map_err(Error::internal)??;
         }
-        for id in self.db.read().all::<i64>(sql!("SELECT id FROM blocklists")).await? {
-            if self.sources().all(|source| source.id() != id) {
+        let stored: Vec<(i64, i64)> = self.db.read().all(sql!("SELECT id, entry_count FROM blocklists")).await?;
+        // One that cannot be read may be an old one under a new name.
+        let are_all_read =
+            self.sources().all(|source| stored.iter().any(|(id, entries)| *id == source.id() && *entries > 0));
+        for (id, entries) in stored {
+            if (are_all_read || entries == 0) && self.sources().all(|source| source.id() != id) {
                 let change = self.begin_change(0).await?;
                 change.db.run(sql!("DELETE FROM blocklists WHERE id = $1", id)).await?;
                 self.commit_lists(change).await?;

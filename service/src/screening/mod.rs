@@ -7,7 +7,7 @@ mod policy;
 mod safe_browsing;
 
 pub use blocks::BlockKind;
-pub(crate) use blocks::{BLOCK, Block, save_blocks};
+pub(crate) use blocks::{Block, save_blocks};
 pub use feeds::Blocklist;
 pub(crate) use list::{List, host_of};
 pub use policy::Choices;

@@ -48,9 +48,13 @@ impl Policy {
             && self.workspace_allowlists.is_empty())
     }
 
+    pub fn is_blocked(&self, url: &str) -> bool {
+        self.blocklist.holds(url) || self.feeds.iter().any(|(.., list)| list.holds(url))
+    }
+
     /// Why a workspace's link may not lead to a serialised URL.
     pub fn objection(&self, workspace_id: i64, url: &str) -> Option<String> {
-        let leaves_out = |list: &List| !list.is_empty() && !list.holds(url);
+        let leaves_out = |list: &List| !list.is_empty() && !list.admits(url);
         let why = match () {
             () if self.blocklist.holds(url) => "is on this instance's blocklist".to_owned(),
             () if leaves_out(&self.allowlist) => "is not on this instance's allowlist".to_owned(),

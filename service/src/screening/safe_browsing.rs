@@ -121,7 +121,13 @@ impl Hopline {
                 .iter()
                 .rev()
                 .take(URLS_A_REQUEST)
-                .take_while(|url| (bytes += url.len(), bytes <= BYTES_A_REQUEST).1)
+                .take_while(|url| {
+                    (
+                        bytes += url::form_urlencoded::byte_serialize(url.as_bytes()).map(str::len).sum::<usize>() + 6,
+                        bytes <= BYTES_A_REQUEST,
+                    )
+                        .1
+                })
                 .count();
             let asked = unknown.split_off(unknown.len() - count);
             found.extend(

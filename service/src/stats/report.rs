@@ -179,8 +179,7 @@ async fn campaign_links(db: &Transaction, id: i64, selection: &Selection) -> Res
 }
 
 pub(super) fn zone(query: &StatsQuery) -> Result<TimeZone, Problem> {
-    let unknown = |_| Problem::invalid("timezone", "Use the name of a time zone, such as Europe/Paris.");
-    query.timezone.as_deref().map_or(Ok(TimeZone::UTC), |name| TimeZone::get(name).map_err(unknown))
+    hopline_domain::parse_zone(query.timezone.as_deref())
 }
 
 fn check_buckets(interval: Interval, length: i64) -> Result<(), Problem> {

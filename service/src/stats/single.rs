@@ -84,15 +84,18 @@ pub(super) async fn newest(
 
 /// Leaves out those whose link was just deleted.
 pub(crate) async fn describe(db: &Transaction, cells: Vec<Cell>, is_public: bool) -> Result<Vec<SingleClick>> {
-    let select = "SELECT batch.id, referrers.host, device, browser, os, user_agent FROM batch CROSS JOIN clicks
+    let select = "SELECT batch.id, referrers.host, device, browser, os, user_agent,
+        (SELECT name FROM campaigns WHERE id = (SELECT campaign_id FROM links WHERE links.id = link_id))
+        FROM batch CROSS JOIN clicks
         JOIN agents ON agents.id = clicks.agent_id JOIN platforms ON platforms.id = agents.platform_id
         LEFT JOIN referrers ON referrers.id = clicks.referrer_id WHERE clicks.id = batch.id";
     let ids: Vec<_> = cells.iter().map(|cell| cell.click_id).collect();
-    let rows: Vec<(i64, Option<String>, String, String, String, String)> = Batch::of_ids(&ids).all(db, select).await?;
+    type Row = (i64, Option<String>, String, String, String, String, Option<String>);
+    let rows: Vec<Row> = Batch::of_ids(&ids).all(db, select).await?;
     let mut rows: HashMap<_, _> = rows.into_iter().map(|row| (row.0, row)).collect();
     let links = names::codes(db, cells.iter().map(|cell| cell.link_id).collect(), is_public).await?;
     let click = |cell: Cell| {
-        let ((_, referrer, device, browser, os, user_agent), (name, reference)) =
+        let ((_, referrer, device, browser, os, user_agent, campaign), (name, reference)) =
             (rows.remove(&cell.click_id)?, links.get(&cell.link_id)?.clone());
         let [is_bot, is_qr, is_unique] = [Cell::BOT, Cell::QR, Cell::UNIQUE].map(|flag| cell.flags & flag != 0);
         let (at, country) = (timestamp(cell.at), country_code(cell.keys[0]));
@@ -101,6 +104,7 @@ pub(crate) async fn describe(db: &Transaction, cells: Vec<Cell>, is_public: bool
             at,
             short_code: code.to_owned(),
             domain: domain.map(str::to_owned),
+            campaign: campaign.filter(|_| !is_public),
             reference,
             country,
             referrer,

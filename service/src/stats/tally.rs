@@ -166,10 +166,7 @@ impl Tally {
             link.is_clicked_by_person |= of_link.iter().any(|cell| !cell.is_bot());
             for cell in of_link.iter().filter(|cell| self.bots.counts(cell.is_bot())) {
                 link.clicks += cell.clicks;
-                self.keys
-                    .iter_mut()
-                    .zip(cell.counted_keys())
-                    .for_each(|(clicks, key)| *clicks.entry(key).or_default() += cell.clicks);
+                cell.count_into(&mut self.keys);
             }
         }
     }

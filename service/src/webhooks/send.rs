@@ -104,7 +104,10 @@ impl Hopline {
                 is_enabled = is_enabled AND ($1 OR NOT $3 AND coalesce(failing_since, $2) > $4),
                 held_until = CASE WHEN $5 > $2 THEN $5 ELSE held_until END
             WHERE id = $6";
-        db.run(sql!(judge, is_taken, now, is_gone, now - GIVEN_UP_AFTER, now + hold, webhook_id)).await?;
+        // One that is sent by hand is not retried, so its failure would stand for ever.
+        if is_taken || hold > 0 {
+            db.run(sql!(judge, is_taken, now, is_gone, now - GIVEN_UP_AFTER, now + hold, webhook_id)).await?;
+        }
         db.commit().await?;
         Ok(is_taken)
     }

@@ -56,9 +56,15 @@ impl Hopline {
     pub async fn create_workspace(&self, actor: &Actor, name: &str) -> Result<i64> {
         let user = actor.user()?;
         let name = text::line("name", name, MAX_NAME_CHARS)?;
-        let change = self.begin_change(0).await?;
+        let mut change = self.begin_change(0).await?;
         self.check_may_create_workspace(&change.db, actor).await?;
         let id = save_new(&change, None, name, !user.is_admin, self.clock.now()).await?;
+        // Or making another would be a way round an admin's limits.
+        let limited = "FROM members JOIN workspaces own ON own.id = workspace_id WHERE user_id = $2 AND role = 'owner'
+            AND (own.links_per_minute IS NOT NULL OR own.max_links IS NOT NULL OR own.allowlist IS NOT NULL)";
+        let inherit = format!("UPDATE workspaces SET (links_per_minute, max_links, allowlist) =
+            (SELECT own.links_per_minute, own.max_links, own.allowlist {limited} ORDER BY own.id LIMIT 1) WHERE id = $1 AND EXISTS (SELECT 1 {limited})");
+        change.outdated.held = !user.is_admin && change.db.run(sql!(inherit, id, user.id)).await? > 0;
         add_member(&change, id, user.id, Role::Owner, self.clock.now()).await?;
         self.commit(change).await?;
         Ok(id)

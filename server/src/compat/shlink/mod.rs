@@ -1,7 +1,6 @@
 //! Shlink's REST API. Its versions share every route, and differ in the shape of a refusal.
 
 mod call;
-mod conditions;
 mod domains;
 mod paging;
 mod refusal;
@@ -21,9 +20,9 @@ use axum::{
     routing::{any, get, patch},
 };
 use call::Call;
+use hopline_domain::links::shlink::atom;
 use hopline_domain::{Problem, ProblemCode};
 use hopline_service::{Hopline, links::LinkRef};
-use jiff::Timestamp;
 use refusal::{Kind, Refusal};
 use serde_json::{Value, json};
 
@@ -105,9 +104,4 @@ fn no_such_call() -> Problem {
 
 fn wrong_method() -> Problem {
     ProblemCode::MethodNotAllowed.because("This call does not take that method.")
-}
-
-/// The one spelling of a time that every client reads.
-fn atom(time: Timestamp) -> String {
-    time.strftime("%FT%T+00:00").to_string()
 }

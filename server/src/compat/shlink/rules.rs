@@ -4,16 +4,14 @@ use axum::Json;
 use hopline_domain::{
     Problem,
     accounts::Permission,
+    links::shlink::{self, Condition},
     links::{Link, LinkPatch, MAX_RULES, Rule},
 };
 use hopline_service::links::LinkRef;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{
-    Answer, Call,
-    conditions::{self, Condition},
-};
+use super::{Answer, Call};
 
 const FIELD: &str = "redirectRules";
 
@@ -35,7 +33,7 @@ pub async fn save(call: &Call, name: LinkRef<'_>) -> Answer {
         .structured(FIELD)?
         .ok_or_else(|| Problem::invalid(FIELD, "Send the whole list of rules, or an empty one."))?;
     // One too many is enough for the edit to refuse them.
-    let sent = sent.iter().take(MAX_RULES + 1).map(|rule| conditions::rule(&rule.long_url, &rule.conditions));
+    let sent = sent.iter().take(MAX_RULES + 1).map(|rule| shlink::rule(&rule.long_url, &rule.conditions));
     let sent = sent.collect::<Result<_, _>>().map_err(|why| Problem::invalid(FIELD, why))?;
     let rules = with_hidden(sent, &hopline.link(actor, name).await?.rules);
     let saved = hopline.edit_link(actor, name, LinkPatch { rules: Some(Some(rules)), ..LinkPatch::default() }).await;
@@ -43,7 +41,7 @@ pub async fn save(call: &Call, name: LinkRef<'_>) -> Answer {
 }
 
 fn shown(link: &Link) -> Json<Value> {
-    let visible = link.rules.iter().filter_map(|rule| Some((&rule.long_url, conditions::of(rule)?)));
+    let visible = link.rules.iter().filter_map(|rule| Some((&rule.long_url, shlink::of(rule)?)));
     let rules = visible
         .zip(1..)
         .map(|((long_url, conditions), priority)| json!({"longUrl": long_url, "priority": priority, "conditions": conditions}));
@@ -55,10 +53,10 @@ fn shown(link: &Link) -> Json<Value> {
 /// The first rule that fits wins, so each stays ahead of the rules it was ahead of. As far as that allows, it also
 /// stays behind those it was behind, and keeps its place in the list.
 fn with_hidden(mut sent: Vec<Rule>, old: &[Rule]) -> Vec<Rule> {
-    let mut unclaimed = Vec::from_iter(sent.iter().map(conditions::of));
+    let mut unclaimed = Vec::from_iter(sent.iter().map(shlink::of));
     let (mut places, mut hidden) = (Vec::new(), Vec::new());
     for rule in old {
-        match conditions::of(rule) {
+        match shlink::of(rule) {
             None => hidden.push((places.len(), rule)),
             seen => {
                 let place = unclaimed.iter().position(|conditions| *conditions == seen);

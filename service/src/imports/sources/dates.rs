@@ -44,11 +44,7 @@ impl Dates {
     pub const UTC: Self = Self { zone: TimeZone::UTC, orders: [None; 3] };
 
     pub fn new(options: &Options) -> Result<Self, Problem> {
-        let name = options.timezone.as_deref().map(str::trim).filter(|name| !name.is_empty());
-        let zone = name
-            .map_or(Ok(TimeZone::UTC), TimeZone::get)
-            .map_err(|_| Problem::invalid("timezone", "Use the name of a time zone, such as Europe/Paris."))?;
-        Ok(Self { zone, orders: [options.date_order; 3] })
+        Ok(Self { zone: hopline_domain::parse_zone(options.timezone.as_deref())?, orders: [options.date_order; 3] })
     }
 
     /// `None` for the many ways to write "never".

@@ -15,7 +15,7 @@ use super::{
     values::{self, Address, is_blank, is_one_of, quoted},
 };
 
-pub(super) const DESKTOP_SYSTEMS: &[&str] = &["Windows", "macOS", "Linux", "ChromeOS"];
+const DESKTOP_SYSTEMS: &[&str] = &["Windows", "macOS", "Linux", "ChromeOS"];
 
 const OPEN_STATES: [&str; 7] = ["active", "enabled", "live", "ok", "public", "published", "visible"];
 const ARCHIVED_STATES: [&str; 2] = ["archived", "hidden"];
@@ -168,10 +168,13 @@ impl Row<'_> {
         link.archived |= is_one_of(&self.cells[Field::Status], &ARCHIVED_STATES);
         // Hopline writes the reason for a block.
         let is_banned = if self.is_own { !self.cells[Field::Banned].is_empty() } else { is_set(Field::Banned)? };
+        let is_closed = is_protected && link.new.password.is_none();
         link.lock = if is_set(Field::Disabled)? || is_banned || is_open == Some(false) {
+            // An empty hash keeps it closed once the ban is lifted.
+            link.password_hash = is_closed.then(String::new);
             Some(Lock::Banned)
         } else {
-            (is_protected && link.new.password.is_none()).then_some(Lock::Protected)
+            is_closed.then_some(Lock::Protected)
         };
         Ok(())
     }

@@ -76,9 +76,13 @@ pub fn layout(file: File, options: &Options) -> Result<Layout, Problem> {
         Format::Rows(shape) => Rows::open(file, shape, options)?.into_columns(),
         Format::Dump | Format::Export { .. } => Default::default(),
     };
+    // Its owner may have added, dropped or moved other columns.
+    let is_own_table = ["short_code", "long_url", "click_count"]
+        .iter()
+        .all(|name| columns.iter().any(|column| column.eq_ignore_ascii_case(name)));
     Ok(Layout {
         is_dump: matches!(format, Format::Dump),
-        is_own_export: matches!(format, Format::Export { is_converted: false }) || columns == CSV_HEADER,
+        is_own_export: matches!(format, Format::Export { is_converted: false }) || is_own_table,
         columns,
         mapping,
     })

@@ -112,7 +112,7 @@ async fn shlinks_rules_are_carried_whole_or_named_as_left_out() {
     });
     let [new, old, between] = &fetch(Remote::Shlink, &shlink.origin).await.unwrap().links[..] else { panic!() };
     let expected = json!([
-        {"long_url": "https://example.com/1", "systems": ["Android", "iOS"], "countries": ["FR"], "browsers": ["Edge"]},
+        {"long_url": "https://example.com/1", "devices": ["Mobile", "Tablet"], "countries": ["FR"], "browsers": ["Edge"]},
         {"long_url": "https://example.com/2", "addresses": ["203.0.0.0/16"], "query": ["a=b"], "until": "2030-01-01T00:00:00Z"},
     ]);
     assert_eq!((json!(new.new.rules), new.dropped.len()), (expected, 4));

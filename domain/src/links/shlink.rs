@@ -1,11 +1,11 @@
-//! Shlink's conditions as a Hopline rule, and back.
+//! Shlink's conditions as a Hopline rule, and back, for its API and for imports from it.
 
-use hopline_domain::{links::Rule, network::parse_range};
 use ipnet::IpNet;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::atom;
-use crate::compat::input::parse_time;
+use super::Rule;
+use crate::network::parse_range;
 
 /// Shlink's word for each, and Hopline's values.
 type Words = &'static [(&'static str, &'static [&'static str])];
@@ -71,8 +71,8 @@ fn add(rule: &mut Rule, condition: &Condition) -> Option<bool> {
         "query-param" => set(&mut rule.query, [format!("{}={}", key?, value?)]),
         "valueless-query-param" => set(&mut rule.query, [format!("{}=", key?)]),
         "any-value-query-param" => set(&mut rule.query, [key?]),
-        "after-date" => rule.from.replace(parse_time(value?)?).is_none(),
-        "before-date" => rule.until.replace(parse_time(value?)?).is_none(),
+        "after-date" => rule.from.replace(value?.parse().ok()?).is_none(),
+        "before-date" => rule.until.replace(value?.parse().ok()?).is_none(),
         _ => return None,
     })
 }
@@ -119,4 +119,9 @@ pub fn of(own: &Rule) -> Option<Vec<Condition>> {
     // A time zone means nothing without weekdays or hours, and those never come back.
     let back = Rule { timezone: own.timezone.clone(), ..rule(&own.long_url, &conditions).ok()? };
     (back == *own).then_some(conditions)
+}
+
+/// The one spelling of a time that every client reads.
+pub fn atom(time: Timestamp) -> String {
+    time.strftime("%FT%T+00:00").to_string()
 }
