@@ -347,6 +347,7 @@ fn a_long_list_is_paged_and_never_cut_short() {
             has_default_expiry, created_at)
         SELECT n, workspace_id, 0, 'n' || n, true, destination, 0, true, n % 3, false, created_at FROM numbers, links",
     );
+    site.rows::<i64>("UPDATE link_counts SET links = 100010");
     let codes = |query| {
         column(&client.get(&format!("/short-urls?itemsPerPage=3&{query}")).json()["shortUrls"]["data"], "shortCode")
     };

@@ -117,7 +117,9 @@ impl List {
                 .filter_map(|at| Url::parse(plain[at..].split(';').next()?).ok())
                 .any(|inner| self.has_place(inner.as_str()))
         };
-        !self.is_empty() && (self.has_place(url) || self.has_scheme(url) || !is_web(url) && has_inner())
+        // A message's text is no place that the link leads to.
+        let is_app = || !is_web(url) && !url.starts_with("mailto:") && !url.starts_with("sms:");
+        !self.is_empty() && (self.has_place(url) || self.has_scheme(url) || is_app() && has_inner())
     }
 
     /// As an allowlist. Where an app's address leads is that app's affair, so only its scheme can be allowed.

@@ -105,7 +105,7 @@ impl Hopline {
                 held_until = CASE WHEN $5 > $2 THEN $5 ELSE held_until END
             WHERE id = $6";
         // One that is sent by hand is not retried, so its failure would stand for ever.
-        if is_taken || hold > 0 {
+        if is_taken || is_gone || hold > 0 {
             db.run(sql!(judge, is_taken, now, is_gone, now - GIVEN_UP_AFTER, now + hold, webhook_id)).await?;
         }
         db.commit().await?;

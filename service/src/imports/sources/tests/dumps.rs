@@ -42,7 +42,7 @@ fn a_dump_gives_links_and_clicks_but_no_address() {
             "code": "Wiki", "long_url": "https://example.com/a_(b),c;--", "title": r#"Zoë's "a\b" it's"#,
             "created_at": "2020-01-02T03:04:05Z", "total": 17,
         });
-        assert_eq!(json!(found.links[0]), link);
+        assert_eq!(said(&found.links)[0], link);
         let clicks = json!([
             {"code": "Wiki", "at": "2024-05-04T02:45:16Z", "user_agent": "Agent/1", "country": "GB"},
             {"code": "Wiki", "at": "2024-05-04T03:00:00Z", "user_agent": "Agent/1", "referrer": "news.example.org"},

@@ -28,7 +28,7 @@ fn json_lines_read_back_as_they_were_written() {
         text += &(serde_json::to_string(&serde_json::from_value::<ExportLine>(line).unwrap()).unwrap() + "\r\n");
     }
     let found = read(utf16(&format!("{text}{{\"link\":{{\"code\":\"x\"}}}}\n{}", export_header())));
-    assert_eq!((json!(found.links), json!(found.clicks)), (json!([link]), json!([full, bare])));
+    assert_eq!((said(&found.links), json!(found.clicks)), (json!([link]), json!([full, bare])));
     assert_eq!((found.links[0].row, found.rejected_rows()), (2, vec![5]));
 }
 
@@ -57,5 +57,7 @@ fn the_csv_export_reads_back_with_all_its_settings() {
     let mut writer = CsvWriter::new(Vec::new()).unwrap();
     writer.row(CSV_HEADER).unwrap();
     writer.row(CSV_HEADER.map(|name| row[name].as_str().map_or_else(|| row[name].to_string(), str::to_owned))).unwrap();
-    assert_eq!(json!(read(writer.finish().unwrap()).links), json!([link()]));
+    let mut expected = link();
+    expected["password_hash"] = json!("");
+    assert_eq!(said(&read(writer.finish().unwrap()).links), json!([expected]));
 }

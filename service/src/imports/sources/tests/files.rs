@@ -42,7 +42,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
         format!("{plain}{header}\n").into(),
     ] {
         let found = read(saved);
-        assert_eq!((json!(found.links), found.rejected), (json!(read(&plain).links), vec![]));
+        assert_eq!((said(&found.links), found.rejected), (said(&read(&plain).links), vec![]));
     }
 }
 
@@ -68,7 +68,7 @@ fn links_are_found_in_json_of_any_shape() {
     }
     let alone = read(r#"{"longUrl":"https://example.com","tags":[{"name":"a|b"}],"meta":{"maxVisits":3}}"#);
     assert_eq!(
-        json!(alone.links),
+        said(&alone.links),
         json!([{"long_url": "https://example.com", "tags": ["a|b"], "max_clicks": 3, "uses": 0}])
     );
 }
@@ -89,7 +89,7 @@ fn saved_api_pages_keep_their_settings() {
             {"long_url": "https://example.de", "countries": ["AT", "DE"]},
         ],
     }]);
-    assert_eq!(json!(read(dub.to_string()).links), expected);
+    assert_eq!(said(&read(dub.to_string()).links), expected);
 
     let bitly = json!({"links": [{
         "id": "b.example/3x", "link": "https://b.example/3x", "long_url": "https://example.com", "deeplinks": [],
@@ -138,7 +138,7 @@ fn columns_can_be_chosen_by_hand() {
         assert_eq!(refusal(text).field.as_deref(), Some("columns"));
         let options = |columns| serde_json::from_value(json!({"columns": columns})).unwrap();
         let found = read_with(text, &options(json!({"long_url": "ziel", "code": "Kurz", "title": ""}))).unwrap();
-        assert_eq!(json!(found.links), json!([{"code": "ab", "long_url": "https://example.com"}]));
+        assert_eq!(said(&found.links), json!([{"code": "ab", "long_url": "https://example.com"}]));
         assert!(read_with(text, &options(json!({"long_url": "Weg"}))).unwrap_err().detail.contains("“Weg”"));
     }
 }

@@ -67,3 +67,8 @@ fn refusal(bytes: impl AsRef<[u8]>) -> Problem {
 fn utf16(text: &str) -> Vec<u8> {
     format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
 }
+
+/// What the links say, wherever in the source they stood.
+fn said(links: &[SourceLink]) -> Value {
+    json!(Vec::from_iter(links.iter().map(|link| SourceLink { row: 0, ..link.clone() })))
+}

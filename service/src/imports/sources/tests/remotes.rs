@@ -77,7 +77,7 @@ async fn shlink_gives_each_link_and_visit_once_while_it_is_in_use() {
         "host": "b.example.net", "code": "docs/é", "long_url": "https://example.com", "total": 3, "max_clicks": 3,
         "uses": 3, "starts_at": "2024-01-01T00:00:00Z", "expires_at": "2030-01-01T00:00:00Z", "forward_query": false,
     }]);
-    assert_eq!((json!(found.links), found.links[1].row, shlink.received().len()), (expected, 2, 4));
+    assert_eq!((said(&found.links), found.links[1].row, shlink.received().len()), (expected, 2, 4));
     let click = |hour| {
         json!({
             "host": "b.example.net", "code": "docs/é", "at": format!("2024-05-04T0{hour}:00:00Z"), "country": "FR",
@@ -141,7 +141,7 @@ async fn kutt_gives_everyones_links_or_else_the_keys_own() {
             "host": "s.example.net", "code": "k0", "long_url": "https://example.com", "title": "Menu", "total": 1234,
             "expires_at": "2030-01-01T00:00:00Z",
         });
-        assert_eq!((json!(links[0]), links[51].row), (first, 52));
+        assert_eq!((said(&links)[0].clone(), links[51].row), (first, 52));
         assert_eq!([links[1].lock, links[2].lock], [Some(Lock::Protected), Some(Lock::Banned)]);
     }
 }
