@@ -38,7 +38,7 @@ test("the first admin sets up, and keeps the link they had already made", async 
   await inspect("account-menu");
   await page.getByRole("link", { name: "Admin" }).click();
   await page.getByRole("link", { name: "Accounts" }).click();
-await page.getByLabel("E-mail address").first().fill("second@example.com");
+  await page.getByLabel("E-mail address").first().fill("second@example.com");
   await button(page, "Add account").click();
   await expect(page.locator("code")).toContainText("/app/reset?token=");
   await inspect("admin");

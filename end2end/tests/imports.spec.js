@@ -1,11 +1,18 @@
 import { readFileSync } from "node:fs";
 import { button, expect, test } from "../fixtures.js";
 
-test("an owner maps a file's columns, imports it, and exports again", async ({ page, owner: _, destination, inspect }) => {
+test("an owner maps a file's columns, imports it, and exports again", async ({
+  page,
+  owner: _,
+  destination,
+  inspect,
+}) => {
   await page.goto("/app/settings/imports");
   await inspect("imports");
   const file = `Our links;;;\n\nKeyword;Where to;Hits;Created\nmenu;${destination}/menu;1.234;03/04/2021\nbad;javascript:1;2;05/06/2021\n`;
-  await page.getByLabel("File of links").setInputFiles({ name: "links.csv", mimeType: "text/csv", buffer: Buffer.from(file) });
+  await page
+    .getByLabel("File of links")
+    .setInputFiles({ name: "links.csv", mimeType: "text/csv", buffer: Buffer.from(file) });
   await button(page, "Upload and preview").click();
   await page.getByLabel("Destination", { exact: true }).selectOption("Where to");
   await inspect("import-columns");

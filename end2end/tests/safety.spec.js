@@ -18,7 +18,7 @@ test("a visitor reports a link, and an admin blocks it and tightens the instance
   await expect(visitor.getByRole("status")).toContainText("Thank you");
 
   await page.getByRole("link", { name: "Settings" }).click();
-await page.getByRole("link", { name: "Admin" }).click();
+  await page.getByRole("link", { name: "Admin" }).click();
   await page.getByLabel("Sign-up").selectOption("On");
   await button(page, "Save").click();
   await inspect("console");
