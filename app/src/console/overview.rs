@@ -23,7 +23,7 @@ pub async fn overview_page(caller: Caller) -> PageResult {
         view! { <Select name label options value=chosen.map(|is_on| is_on.to_string()) /> }
     };
     let (sign_up, anonymous_links) = (hopline.settings.sign_up, hopline.settings.anonymous_links);
-    caller.console_page("Overview", || {
+    caller.console_page("Admin", || {
         view! {
             {proxy.map(stray_proxy)}
             {(reported > 0).then(|| view! { <p class="banner"><a href="/app/admin/reports">{format!("Visitors have reported {}.", counted(reported, "link"))}</a></p> })}

@@ -37,11 +37,13 @@ pub(super) fn summary(import: &Import) -> String {
 pub async fn import_page(caller: Caller, Path(id): Path<i64>) -> PageResult {
     let import = caller.hopline.import(&caller.actor, id).await?;
     let (is_running, is_dry) = (import.state == ImportState::Running, import.options.dry_run);
+    let is_question = import.can_start && import.problem_field.is_some();
     let title = match import.state {
         ImportState::Running if is_dry => "Checking",
         ImportState::Running => "Importing",
         ImportState::Checked => "Nothing is imported yet",
         ImportState::Done => "Imported",
+        ImportState::Stopped if is_question => "A question first",
         ImportState::Stopped => "Stopped",
     };
     let remarks = |title, rows: Vec<RowError>| {
@@ -53,7 +55,10 @@ pub async fn import_page(caller: Caller, Path(id): Path<i64>) -> PageResult {
     })
     };
     let (lead, has_figures, source) = (
-        format!("{} in {}.", counted(import.rows, "row"), import.source),
+        match import.rows {
+            0 => format!("From {}.", import.source),
+            rows => format!("{} in {}.", counted(rows, "row"), import.source),
+        },
         import.percent_done > 0 && !is_running,
         import.clone(),
     );

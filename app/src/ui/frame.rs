@@ -146,7 +146,7 @@ pub fn SideTabs(
     let link = |(label, path)| view! { <a href=path aria-current=(here == Some(path)).then_some("page")>{label}</a> };
     view! {
         <div class="settings">
-            <nav aria-label=name>{tabs.into_iter().map(link).collect_view()}</nav>
+            <nav class="parts" aria-label=name>{tabs.into_iter().map(link).collect_view()}</nav>
             <div><h1>{title}</h1> {children()}</div>
         </div>
     }

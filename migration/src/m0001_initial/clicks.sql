@@ -98,6 +98,15 @@ CREATE TABLE rollup_pieces (
     cells {bytes} NOT NULL
 );
 
+-- A rollup's summary for the clicks with one key of one dimension.
+CREATE TABLE rollup_facets (
+    rollup_id BIGINT NOT NULL,
+    dimension BIGINT NOT NULL,
+    key BIGINT NOT NULL,
+    summary {bytes} NOT NULL,
+    PRIMARY KEY (rollup_id, dimension, key)
+);
+
 -- Who was already seen on a link that day, as a salted hash of link, address and user agent.
 CREATE TABLE visitors (
     day BIGINT NOT NULL,

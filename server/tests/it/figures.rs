@@ -272,6 +272,34 @@ fn every_figure_is_a_plain_count_before_and_after_merging_and_deleting() {
 }
 
 #[test]
+fn one_filter_is_a_plain_count_on_busy_days_with_many_referrers() {
+    let (site, random) = (TestSite::start(), &mut SmallRng::seed_from_u64(6));
+    with_traffic(&site, random);
+    let (traffic, hosts) =
+        (Traffic::new((1..=LINKS).collect()), Vec::from_iter((0..700).map(|n| format!("r{n}.example"))));
+    for number in 41..44 {
+        let start = day_start(random);
+        let mut clicks = traffic.clicks(number as u64, start..start + DAY, 6000);
+        clicks.iter_mut().zip(&hosts).for_each(|(click, host)| click.referrer = Some(host));
+        site.add_clicks(number, clicks);
+    }
+    site.tidy();
+    let rows = rows(&site);
+    assert!(site.count("rollup_facets") > 1000);
+    let has_one_filter = |question: &Question| question.filters.len() == 1 && question.query.starts_with('&');
+    let questions = std::iter::repeat_with(|| Question::random(random, &rows, true)).filter(has_one_filter);
+    questions.take(30).for_each(|question| question.check(&site, &rows, true));
+    for host in ["r0.example", "r350.example", "r699.example", "never.example"] {
+        let counted = rows.iter().filter(|row| row.values[1] == host).count();
+        assert_eq!(site.owner.get(&format!("/api/v1/stats?referrer={host}")).json()["click_count"], counted, "{host}");
+    }
+
+    site.owner.delete("/api/v1/urls/l1").expect(204);
+    eventually("its clicks are gone", || (site.count("discarded_links") == 0).then_some(()));
+    assert_eq!(site.count("rollup_facets WHERE rollup_id NOT IN (SELECT id FROM rollups)"), 0);
+}
+
+#[test]
 fn totals_and_charts_outlive_single_clicks_and_a_filter_says_that_it_cannot() {
     let (site, random) = (TestSite::with(&["--keep-clicks-days=30"]), &mut SmallRng::seed_from_u64(5));
     with_traffic(&site, random);

@@ -8,12 +8,14 @@
 //! Each stored batch adds a rollup, and small ones are merged as they come.
 
 mod cells;
+mod facets;
 mod rollup;
 mod summary;
 mod upkeep;
 mod write;
 
 pub(crate) use cells::{Cell, Dimension, NOT_KEPT, Packed, country_code, country_key};
+pub(crate) use facets::read_facets;
 pub(crate) use rollup::{Piece, Rollup, read_pieces, read_summaries};
 pub(crate) use summary::{Counts, SLOT, Summary};
 pub(crate) use write::ClickWrite;

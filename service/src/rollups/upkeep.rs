@@ -5,6 +5,7 @@
 
 use super::{
     Cell, ClickWrite, NOT_KEPT, Rollup, SLOT, campaign_of, campaign_scope,
+    facets::FACETED_CELLS,
     rollup::read_cells,
     write::{Fresh, MAX_CELLS},
 };
@@ -18,7 +19,7 @@ const CLICKS_A_TURN: usize = 20_000;
 const LINKS_A_PASS: i64 = 100_000;
 
 impl Hopline {
-    /// Merges what is left of each past day.
+    /// Merges what is left of each past day, and gives it facets.
     pub(crate) async fn close_past_days(&self) -> Result<u64> {
         let mut closed = 0;
         let oldest = "SELECT workspace_id, day FROM rollups WHERE is_open AND day < $1 LIMIT 1";
@@ -33,7 +34,9 @@ impl Hopline {
                 cells += rollup.cells as usize;
                 cells <= MAX_CELLS
             });
-            if let [alone] = &open[..] {
+            if let [alone] = &open[..]
+                && cells < FACETED_CELLS
+            {
                 write.db.run(sql!("UPDATE rollups SET is_open = false WHERE id = $1", alone.id)).await?;
             } else {
                 let cells = write.take(&open).await?.into_values().flatten().collect();

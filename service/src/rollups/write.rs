@@ -6,6 +6,7 @@ use sea_orm::Value;
 use super::{
     Cell, Piece, Rollup, Summary,
     cells::pack,
+    facets::{self, FACETED_CELLS},
     rollup::{PIECE_IDS, read_cells},
 };
 use crate::{
@@ -101,18 +102,27 @@ impl ClickWrite {
             (pieces.iter().map(|piece| piece.id).collect(), rollups.iter().map(|rollup| rollup.id).collect());
         let cells = read_cells(&self.db, pieces).await?;
         Batch::of_ids(&piece_ids).run(&self.db, "DELETE FROM rollup_pieces WHERE id IN (SELECT id FROM batch)").await?;
+        let faceted = Vec::from_iter(
+            rollups.iter().filter(|rollup| rollup.cells as usize >= FACETED_CELLS).map(|rollup| rollup.id),
+        );
+        Batch::of_ids(&faceted)
+            .run(&self.db, "DELETE FROM rollup_facets WHERE rollup_id IN (SELECT id FROM batch)")
+            .await?;
         Batch::of_ids(&ids).run(&self.db, "DELETE FROM rollups WHERE id IN (SELECT id FROM batch)").await?;
         Ok(cells)
     }
 
     pub(super) async fn put(&mut self, fresh: Vec<Fresh>) -> Result<()> {
-        let (mut rollups, mut pieces) = (Vec::new(), Vec::new());
+        let (mut rollups, mut pieces, mut facets) = (Vec::new(), Vec::new(), Vec::new());
         for Fresh { workspace_id, mut cells, is_open, has_detail } in fresh {
             // Stable, since that is the sort which merges runs that are already in order.
             cells.sort_by_key(|cell| (cell.link_id, cell.at));
             for cells in cells.chunks(MAX_CELLS) {
                 self.last_rollup_id += 1;
                 let contents = cut(cells, self.last_rollup_id, &mut pieces)?;
+                if !is_open && has_detail && cells.len() >= FACETED_CELLS {
+                    facets.extend(facets::rows(self.last_rollup_id, cells)?);
+                }
                 let (first_at, last_at) = cells
                     .iter()
                     .fold((i64::MAX, i64::MIN), |(first, last), cell| (first.min(cell.at), last.max(cell.at)));
@@ -132,6 +142,7 @@ impl ClickWrite {
         }
         let columns = "id, workspace_id, day, first_at, last_at, cells, is_open, has_detail, contents, summary";
         Batch::new(columns, rollups).insert_into(&self.db, "rollups").await?;
+        Batch::new("rollup_id, dimension, key, summary", facets).insert_into(&self.db, "rollup_facets").await?;
         Batch::new("id, summary, cells", pieces).insert_into(&self.db, "rollup_pieces").await.map(drop)
     }
 }

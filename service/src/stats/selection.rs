@@ -16,7 +16,7 @@ use crate::{
     Actor, Hopline, Result,
     clicks::stored_host,
     clock::{DAY, utc_day},
-    db::{Sql, Transaction, sql},
+    db::{Query, Sql, Transaction, sql},
     domains::BASE_DOMAIN,
     links::{LinkRef, named_id},
     rollups::{Dimension, Packed, Piece, Rollup, campaign_scope, country_key},
@@ -25,7 +25,7 @@ use crate::{
 /// Far enough from the ends of time that no arithmetic on it overflows.
 pub(super) const END_OF_TIME: i64 = 2_500_000 * DAY;
 /// The key of a value that no click has.
-const NO_MATCH: i64 = i64::MIN;
+const NO_MATCH: i64 = i64::MAX;
 
 #[derive(Clone, Debug)]
 pub enum Reader {
@@ -119,21 +119,18 @@ impl Hopline {
         }
         let mut sets = Vec::from_iter([asked_link, asked.link_id].into_iter().flatten().map(|id| vec![id]));
         if let Some(tag_id) = asked.tag_id {
-            sets.push(db.all(sql!("SELECT link_id FROM link_tags WHERE tag_id = $1 ORDER BY link_id", tag_id)).await?);
+            sets.push(sorted_ids(db, "link_id", sql!("FROM link_tags WHERE tag_id = $1", tag_id)).await?);
         }
         if let Some(name) =
             query.domain.as_deref().filter(|_| asked_link.is_none() && matches!(reader, Reader::Actor(_)))
         {
             let on_domain = match self.domain_id(workspace_id, Some(name))? {
                 BASE_DOMAIN if self.link_hosts(workspace_id).len() == 1 => None,
-                BASE_DOMAIN => Some(sql!(
-                    "SELECT id FROM links WHERE workspace_id = $1 AND domain_id = 0 ORDER BY id",
-                    workspace_id
-                )),
-                id => Some(sql!("SELECT id FROM links WHERE domain_id = $1 AND domain_id > 0 ORDER BY id", id)),
+                BASE_DOMAIN => Some(sql!("FROM links WHERE workspace_id = $1 AND domain_id = 0", workspace_id)),
+                id => Some(sql!("FROM links WHERE domain_id = $1 AND domain_id > 0", id)),
             };
-            if let Some(select) = on_domain {
-                sets.push(db.all(select).await?);
+            if let Some(source) = on_domain {
+                sets.push(sorted_ids(db, "id", source).await?);
             }
         }
         if let Some(id) = asked.campaign_id {
@@ -141,8 +138,11 @@ impl Hopline {
             if asked_link.is_none() && db.one(sql!("SELECT has_own_rollups FROM campaigns WHERE id = $1", id)).await? {
                 selection.workspace_id = campaign_scope(id);
             } else {
-                let members = "SELECT id FROM links WHERE campaign_id = $1 AND id BETWEEN $2 AND $3 ORDER BY id";
-                sets.push(db.all(sql!(members, id, asked_link.unwrap_or(0), asked_link.unwrap_or(i64::MAX))).await?);
+                let members = "FROM links WHERE campaign_id = $1 AND id BETWEEN $2 AND $3";
+                sets.push(
+                    sorted_ids(db, "id", sql!(members, id, asked_link.unwrap_or(0), asked_link.unwrap_or(i64::MAX)))
+                        .await?,
+                );
             }
         }
         let common = sets.into_iter().reduce(|mut common, other| {
@@ -184,6 +184,12 @@ impl Hopline {
     }
 }
 
+async fn sorted_ids(db: &Transaction, column: &str, source: Query) -> Result<Vec<i64>> {
+    let mut ids = db.packed::<[i64; 1]>(column, source).await?.into_flattened();
+    ids.sort_unstable();
+    Ok(ids)
+}
+
 /// The links that are all of these. With none, the whole workspace.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Subject {
@@ -213,6 +219,16 @@ impl Selection {
 
     pub fn is_filtered(&self) -> bool {
         self.country.is_some() || self.referrer.is_some() || self.platforms.is_some()
+    }
+
+    /// Its filter and that filter's keys, if nothing else narrows it.
+    pub fn only_filter(&self) -> Option<(Dimension, Vec<i64>)> {
+        match (&self.link_ids, self.country, self.referrer, &self.platforms) {
+            (None, Some(key), None, None) => Some((Dimension::Country, vec![key])),
+            (None, None, Some(key), None) => Some((Dimension::Referrer, vec![key])),
+            (None, None, None, Some(keys)) => Some((Dimension::Platform, keys.iter().copied().collect())),
+            _ => None,
+        }
     }
 
     /// Those whose days touch the range.
@@ -249,6 +265,7 @@ impl Selection {
         let mut found = Vec::from_iter(0..packed.len);
         if let Some(ids) = &self.link_ids {
             // Both are sorted, so one walk serves.
+            let ids = &ids[..ids.partition_point(|id| *id <= packed.link_id(packed.len - 1))];
             let mut ids = &ids[ids.partition_point(|id| *id < packed.link_id(0))..];
             keep(&mut found, |index| {
                 let link_id = packed.link_id(index);

@@ -8,7 +8,7 @@ use crate::{
     Result,
     clock::{DAY, utc_day},
     db::Transaction,
-    rollups::{Cell, Counts, Packed, Rollup, SLOT, Summary, read_pieces, read_summaries},
+    rollups::{Cell, Counts, Packed, SLOT, Summary, read_facets, read_pieces, read_summaries},
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -54,10 +54,16 @@ impl Tally {
             links: HashMap::default(),
             link_bound: 0,
         };
-        let can_summarise = !selection.is_filtered() && step == SLOT;
-        let takes_whole_rollups = can_summarise && selection.link_ids.is_none() && depth != Depth::EveryLink;
+        let takes_whole_rollups = step == SLOT && selection.link_ids.is_none() && depth != Depth::EveryLink;
+        let rollups = selection.rollups(db, takes_whole_rollups && !selection.is_filtered()).await?;
+        let facets = match selection.only_filter().filter(|_| takes_whole_rollups) {
+            Some((dimension, keys)) => {
+                read_facets(db, &Vec::from_iter(rollups.iter().map(|rollup| rollup.id)), dimension, &keys).await?
+            }
+            None => HashMap::default(),
+        };
         let (mut scanned, mut summarised, mut without_detail) = (Vec::new(), HashMap::default(), HashSet::default());
-        for rollup in selection.rollups(db, takes_whole_rollups).await? {
+        for rollup in rollups {
             let (times, end) = (&selection.times, rollup.last_at + if rollup.has_detail { 1 } else { SLOT });
             if end <= times.start || times.end <= rollup.first_at {
                 continue;
@@ -65,14 +71,17 @@ impl Tally {
             let is_whole = times.start <= rollup.first_at && end <= times.end;
             let is_cut_between_slots =
                 [times.start, times.end].iter().all(|edge| edge % SLOT == 0 || !(rollup.first_at..end).contains(edge));
-            let is_summarised = can_summarise && (is_whole || (depth == Depth::Totals && is_cut_between_slots));
-            match &rollup {
-                Rollup { summary: Some(summary), .. } if is_summarised && !summary.is_empty() => {
-                    tally.add_summary(selection, rollup.day, summary)?
+            let fits_summaries = step == SLOT && (is_whole || (depth == Depth::Totals && is_cut_between_slots));
+            let own = rollup.summary.as_ref().filter(|summary| !summary.is_empty()).map(std::slice::from_ref);
+            match own.or(facets.get(&rollup.id).map(Vec::as_slice)).filter(|_| fits_summaries) {
+                Some(summaries) => {
+                    summaries.iter().try_for_each(|summary| tally.add_summary(selection, rollup.day, summary))?
                 }
-                _ => selection.pieces(&rollup).for_each(|piece| match is_summarised && piece.has_summary {
-                    true => _ = summarised.insert(piece.id, rollup.day),
-                    false => scanned.push(piece),
+                None => selection.pieces(&rollup).for_each(|piece| {
+                    match fits_summaries && piece.has_summary && !selection.is_filtered() {
+                        true => _ = summarised.insert(piece.id, rollup.day),
+                        false => scanned.push(piece),
+                    }
                 }),
             }
             without_detail.extend((!rollup.has_detail).then_some(rollup.id));
