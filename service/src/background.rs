@@ -6,7 +6,8 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{Hopline, Result, StartError, clicks, operations::Role};
 
-const FEED_INTERVAL: Duration = Duration::from_millis(200);
+/// How often a process looks for the changes that others have made.
+pub const FEED_INTERVAL: Duration = Duration::from_millis(200);
 const WEBHOOK_INTERVAL: Duration = Duration::from_millis(500);
 const CHORE_INTERVAL: Duration = Duration::from_secs(1);
 const REPORT_INTERVAL: Duration = Duration::from_secs(10);

@@ -85,7 +85,9 @@ impl Hopline {
         let (safe_browsing, provider) = (SafeBrowsing::from_settings(&settings)?, Provider::from_settings(&settings)?);
         let mut db = match settings.database_url()? {
             Some(url) => Database::open_url(&url, opening).await?,
-            None if opening == Opening::AsItIs => Database::open_file(&settings.data_dir.join(FILE), opening).await?,
+            None if opening != Opening::Migrating => {
+                Database::open_file(&settings.data_dir.join(FILE), opening).await?
+            }
             None => Database::open_file(&private_folder(&settings, "")?.join(FILE), opening).await?,
         };
         if let Some(url) = settings.replica_url()? {
@@ -126,7 +128,7 @@ impl Hopline {
             redis,
             mailer,
         });
-        if opening == Opening::Migrating {
+        if opening != Opening::AsItIs {
             hopline.read_held().await?;
         }
         Ok(hopline)

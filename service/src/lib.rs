@@ -35,7 +35,7 @@ mod window;
 pub mod workspaces;
 
 pub use accounts::{Actor, Member, User, Visitor};
-pub use background::{Background, off_thread};
+pub use background::{Background, FEED_INTERVAL, off_thread};
 pub use clock::{Clock, DAY};
 pub use error::{Error, Result, StartError};
 pub use files::Download;

@@ -156,7 +156,7 @@ pub struct Settings {
     pub oidc_client_secret_file: Option<PathBuf>,
 
     /// Whether everyone whom that provider knows gets an account, even while sign-up is off.
-    #[arg(long, env = "HOPLINE_OIDC_SIGN_UP", default_value = "off", action = ArgAction::Set, value_parser = BoolishValueParser::new(), value_name = "on|off")]
+    #[arg(long, env = "HOPLINE_OIDC_SIGN_UP", default_value = "off", action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true, value_name = "on|off")]
     pub oidc_sign_up: bool,
 
     /// Whether anyone may shorten links without an account, unless an admin has chosen in the console.
@@ -166,6 +166,7 @@ pub struct Settings {
         default_value = "off",
         action = ArgAction::Set,
         value_parser = BoolishValueParser::new(),
+        hide_possible_values = true,
         value_name = "on|off",
     )]
     pub anonymous_links: bool,
@@ -177,6 +178,7 @@ pub struct Settings {
         default_value = "off",
         action = ArgAction::Set,
         value_parser = BoolishValueParser::new(),
+        hide_possible_values = true,
         value_name = "on|off",
     )]
     pub sign_up: bool,
@@ -189,6 +191,7 @@ pub struct Settings {
         default_value = "on",
         action = ArgAction::Set,
         value_parser = BoolishValueParser::new(),
+        hide_possible_values = true,
         value_name = "on|off",
     )]
     pub trust_local_visitors: bool,
@@ -200,6 +203,7 @@ pub struct Settings {
         default_value = "on",
         action = ArgAction::Set,
         value_parser = BoolishValueParser::new(),
+        hide_possible_values = true,
         value_name = "on|off",
     )]
     pub rate_limits: bool,

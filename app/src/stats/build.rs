@@ -148,7 +148,7 @@ impl Viewing {
     }
 
     fn card(&self, (title, ranked, filter): (&str, &[Ranked], Filter)) -> Card {
-        let row = |Ranked { value, clicks }: &Ranked| {
+        let row = |Ranked { value, clicks, reference }: &Ranked| {
             let is_country = title == "Countries";
             let (label, can_filter) = match value.as_str() {
                 stats::HIDDEN_LINK => ("A recipient's link".to_owned(), false),
@@ -156,13 +156,10 @@ impl Viewing {
                 url if title == "Destinations" => {
                     (url.trim_start_matches("https://").chars().take(200).collect(), false)
                 }
-                code if title == "Links" => (
-                    {
-                        let (host, code) = split_name(code);
-                        format!("{}/{code}", host.unwrap_or_default())
-                    },
-                    !code.ends_with(stats::PURGED),
-                ),
+                name if title == "Links" => {
+                    let (host, code) = split_name(name);
+                    (link_label(host, code, reference.as_deref()), !name.ends_with(stats::PURGED))
+                }
                 stats::DIRECT => ("Direct or none".to_owned(), true),
                 stats::UNKNOWN => ("Unknown".to_owned(), true),
                 stats::NOT_KEPT => ("No longer kept".to_owned(), false),
@@ -187,12 +184,17 @@ impl Viewing {
             link: if click.short_code == stats::HIDDEN_LINK {
                 "A recipient".to_owned()
             } else {
-                format!("{}/{}", click.domain.as_deref().unwrap_or_default(), click.short_code)
+                link_label(click.domain.as_deref(), &click.short_code, click.reference.as_deref())
             },
             flag: click.country.as_deref().and_then(country_flag),
             detail: Vec::from_iter(parts.into_iter().flatten()).join(" · "),
         }
     }
+}
+
+fn link_label(host: Option<&str>, code: &str, reference: Option<&str>) -> String {
+    let recipient = reference.map(|reference| format!("{reference} · ")).unwrap_or_default();
+    format!("{recipient}{}/{code}", host.unwrap_or_default())
 }
 
 fn point(Bucket { start, clicks }: &Bucket, interval: Interval) -> Point {

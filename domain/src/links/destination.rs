@@ -93,10 +93,13 @@ fn checked(input: &str, reach: Reach, site: &Site) -> Result<Url, String> {
     };
     check_length(url.as_str())?;
 
-    let is_web = matches!(url.scheme(), "http" | "https");
+    let is_web = is_web(url.as_str());
     // One letter is a Windows drive.
     if REFUSED_SCHEMES.contains(&url.scheme()) || url.scheme().len() == 1 {
         return Err(format!("A link cannot lead to a “{}:” address.", url.scheme()));
+    }
+    if !url.username().is_empty() && !input.contains([':', '/']) {
+        return Err("For an e-mail address, write mailto: before it.".into());
     }
     if !url.username().is_empty() || url.password().is_some() {
         return Err("Remove the user name and password: anyone with the link could read them.".into());

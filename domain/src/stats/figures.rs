@@ -79,13 +79,16 @@ fn with_offset<S: Serializer>(time: &ZonedDateTime, output: S) -> Result<S::Ok, 
 pub struct Ranked {
     pub value: String,
     pub clicks: i64,
+    /// For a link that has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
 }
 
 impl Ranked {
     /// Ends a list that was cut short with a row for the rest.
     pub fn summing_to(total: i64, mut listed: Vec<Self>) -> Vec<Self> {
         let rest = total - listed.iter().map(|ranked| ranked.clicks).sum::<i64>();
-        listed.extend((rest > 0).then(|| Self { value: REST.to_owned(), clicks: rest }));
+        listed.extend((rest > 0).then(|| Self { value: REST.to_owned(), clicks: rest, reference: None }));
         listed
     }
 }

@@ -1,13 +1,13 @@
 //! Reading a request. Every failure is a problem that names its field.
 
-use std::sync::Arc;
+use std::{fs::File, sync::Arc};
 
 use axum::{
     body::{Body, Bytes},
-    extract::{FromRequest, FromRequestParts, Path, Request},
+    extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Multipart, Path, Request},
     http::{header, request::Parts},
 };
-use hopline_domain::{Problem, ProblemCode};
+use hopline_domain::{Problem, ProblemCode, campaigns::MAX_FILE_MEGABYTES};
 use hopline_service::{Actor, Error, Hopline, Visitor, links::LinkRef};
 use http_body_util::LengthLimitError;
 use serde::{Deserialize, de::DeserializeOwned};
@@ -91,6 +91,25 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
     async fn from_request(request: Request, _: &S) -> Answer<Self> {
         Ok(Self(parse_json(&read_body(request.into_body(), MAX_BODY_BYTES).await?)?))
     }
+}
+
+/// The body, or its first file if it is a form, as `curl -F` sends one. Also returns the name that a form gave.
+pub async fn read_file(hopline: &Hopline, actor: &Actor, mut request: Request) -> Answer<(File, Option<String>)> {
+    let is_form =
+        request.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/"));
+    if !is_form {
+        return Ok((hopline.receive_file(actor, request.into_body().into_data_stream()).await?, None));
+    }
+    // Receiving has its own limit, and a form's other fields are only passed over.
+    DefaultBodyLimit::max((2 * MAX_FILE_MEGABYTES as usize) << 20).apply(&mut request);
+    let missing = || Problem::invalid("file", "The form holds no file. Send one, or the file itself as the body.");
+    let mut form = Multipart::from_request(request, &()).await.map_err(|_| missing())?;
+    while let Ok(Some(field)) = form.next_field().await {
+        if let Some(name) = field.file_name().map(str::to_owned) {
+            return Ok((hopline.receive_file(actor, field).await?, Some(name)));
+        }
+    }
+    Err(missing().into())
 }
 
 pub async fn read_body(body: Body, max_bytes: usize) -> Result<Bytes, Problem> {

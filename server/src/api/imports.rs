@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use axum::{Json, body::Body, http::StatusCode, response::Response};
+use axum::{Json, extract::Request, http::StatusCode, response::Response};
 use hopline_app::download;
 use hopline_domain::imports::{ExportFormat, Import, ImportOptions, ImportState, pairs};
 use hopline_service::{
@@ -12,7 +12,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{
     Answer, Items, Shared,
-    extract::{Caller, JsonBody, Params, Segment},
+    extract::{Caller, JsonBody, Params, Segment, read_file},
 };
 
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -23,7 +23,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 pub struct FileOptions {
     /// Report what would happen, and keep the file for a day.
     dry_run: bool,
-    file_name: String,
+    file_name: Option<String>,
     /// `field=Column name`, once for each field that is not recognised.
     column: Vec<String>,
     /// `old host=host here`, once for each old short domain.
@@ -64,16 +64,17 @@ enum ImportResponses {
 
 /// Import a file
 ///
-/// The body is the file: CSV, xlsx, JSON, JSON Lines or a YOURLS dump. Sending it again adds only what is new.
+/// The body is the file, or a form that holds it: CSV, xlsx, JSON, JSON Lines or a YOURLS dump. Sending it again adds
+/// only what is new.
 #[utoipa::path(post, path = "/api/v1/imports", tag = "Import and export", params(FileOptions),
     request_body(content = String, content_type = "application/octet-stream"), responses(ImportResponses))]
 pub async fn import_file(
     hopline: Shared,
     Caller(actor): Caller,
     Params(given): Params<FileOptions>,
-    body: Body,
+    request: Request,
 ) -> Answer<(StatusCode, Json<Import>)> {
-    let FileOptions { dry_run, file_name: name, column, domain, date_order, timezone } = given;
+    let FileOptions { dry_run, file_name, column, domain, date_order, timezone } = given;
     actor.require(hopline_domain::accounts::Permission::EditLinks)?;
     let options = ImportOptions {
         dry_run,
@@ -82,7 +83,8 @@ pub async fn import_file(
         date_order,
         timezone,
     };
-    let file = hopline.receive_file(&actor, body.into_data_stream()).await?;
+    let (file, posted_name) = read_file(&hopline, &actor, request).await?;
+    let name = file_name.or(posted_name).unwrap_or_default();
     run(hopline, actor, ImportSource::File { file, name }, options).await
 }
 

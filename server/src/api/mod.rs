@@ -8,7 +8,8 @@ pub mod extract;
 mod health;
 mod imports;
 mod links;
-pub mod problem;
+mod parameters;
+pub(crate) mod problem;
 mod shares;
 mod sheets;
 mod stats;
@@ -20,8 +21,9 @@ use std::sync::Arc;
 
 use axum::{
     Json, Router,
+    body::Bytes,
     extract::Request,
-    http::{HeaderName, HeaderValue, Method, request::Parts},
+    http::{HeaderName, HeaderValue, Method, header::CONTENT_TYPE, request::Parts},
     middleware::{Next, from_fn_with_state},
     response::Response,
     routing::{any, get},
@@ -115,13 +117,17 @@ pub fn router(hopline: Arc<Hopline>) -> Router {
     components.add_security_scheme("header", SecurityScheme::ApiKey(ApiKey::Header(ApiKeyValue::new("X-Api-Key"))));
     problem::document_on_every_call(&mut document);
     stats::document_csv(&mut document);
+    let known = parameters::Parameters::of(&document);
+    // As a tree it would take megabytes.
+    let document = Bytes::from(document.to_json().expect("the document is plain data"));
 
     let refuse = |code: ProblemCode, why: &'static str| move || async move { ApiError(code.because(why)) };
     router
         // A link may be called `bulk` too.
         .route(BULK_PATH, get(links::read_link).patch(links::edit_link).delete(links::delete_link))
+        .route_layer(from_fn_with_state(known, parameters::refuse_unknown))
         .route_layer(from_fn_with_state(hopline.clone(), unless_database_is_down))
-        .route("/api/openapi.json", get(Json(document)))
+        .route("/api/openapi.json", get(([(CONTENT_TYPE, "application/json")], document)))
         .merge(docs::router())
         .route(
             "/api/{*unknown}",

@@ -1,15 +1,18 @@
 use std::time::Duration;
 
-use axum::{Json, body::Body, http::StatusCode, response::Response};
+use axum::{Json, extract::Request, http::StatusCode, response::Response};
 use hopline_app::download;
-use hopline_domain::campaigns::{Sheet, SheetState};
+use hopline_domain::{
+    accounts::Permission,
+    campaigns::{Sheet, SheetState},
+};
 use hopline_service::campaigns::{SheetFormat, Upload};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::{
     Answer, Items, Shared,
-    extract::{Caller, Params, Segment},
+    extract::{Caller, Params, Segment, read_file},
 };
 
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -39,7 +42,7 @@ pub struct Format {
 
 /// Make a link for each row of a CSV or xlsx file
 ///
-/// The body is the file. Sending it again gives the same sheet, and makes no link twice.
+/// The body is the file, or a form that holds it. Sending it again gives the same sheet, and makes no link twice.
 #[utoipa::path(post, path = "/api/v1/campaigns/{name}/sheets", tag = "Campaigns", params(("name" = String, Path), Start, UploadOptions), request_body(content = String, content_type = "application/octet-stream"), responses((status = 200, description = "The sheet, done or as a preview.", body = Sheet), (status = 202, description = "It is still running after 20 seconds, or waits for the rate limit.", body = Sheet), (status = 409, description = "The campaign has expired.")))]
 pub async fn upload_sheet(
     hopline: Shared,
@@ -47,12 +50,11 @@ pub async fn upload_sheet(
     Segment(name): Segment,
     Params(start): Params<Start>,
     Params(options): Params<UploadOptions>,
-    body: Body,
+    request: Request,
 ) -> Answer<(StatusCode, Json<Sheet>)> {
-    let upload = Upload {
-        file: hopline.receive_file(&actor, body.into_data_stream()).await?,
-        file_name: options.file_name.unwrap_or_default(),
-    };
+    actor.require(Permission::CreateLinks)?;
+    let (file, posted_name) = read_file(&hopline, &actor, request).await?;
+    let upload = Upload { file, file_name: options.file_name.or(posted_name).unwrap_or_default() };
     let sheet = hopline.upload_sheet(&actor, &name, upload).await?;
     Ok(answer(match options.preview {
         Some(true) => sheet,

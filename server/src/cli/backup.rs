@@ -22,7 +22,7 @@ pub async fn back_up(hopline: &Hopline, file: &Path) -> Result<()> {
 
 /// The file is private, and takes its name only once it is whole.
 async fn back_up_to_file(hopline: &Hopline, file: &Path) -> Result<Contents> {
-    let unwritable = |cause: io::Error| anyhow!("cannot write {}: {cause}", file.display());
+    let unwritable = |cause| super::output::unwritable(file, cause);
     if let Ok(existing) = file.metadata()
         && !(existing.is_file() && (existing.len() == 0 || File::open(file).is_ok_and(is_backup)))
     {

@@ -1,6 +1,5 @@
 use std::{
     fs::File,
-    io::Write,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
@@ -8,17 +7,18 @@ use std::{
 
 use anyhow::{Result, anyhow, bail};
 use clap::Subcommand;
-use futures_util::TryStreamExt;
 use hopline_domain::{
     campaigns::{CampaignSettings, RowError, RowPreview, SheetState, Utm},
     format::counted,
 };
 use hopline_service::{
-    Download, Hopline,
+    Hopline,
     campaigns::{SheetFormat, Upload},
 };
 use indicatif::ProgressBar;
 use jiff::Timestamp;
+
+use super::output::{save, unwritable};
 
 #[derive(Subcommand)]
 pub enum CampaignCommand {
@@ -95,6 +95,12 @@ impl CampaignCommand {
             }
             Self::Upload { name, file, reference, output, qr, dry_run, user } => {
                 let actor = hopline.operator_as(user.as_deref()).await?;
+                let format = match output.as_deref().and_then(Path::extension).map(|ending| ending.to_ascii_lowercase())
+                {
+                    Some(ending) if ending == "xlsx" => SheetFormat::Xlsx,
+                    Some(ending) if ending != "csv" => bail!("--output writes a .csv or an .xlsx file"),
+                    _ => SheetFormat::Csv,
+                };
                 let file_name = file.file_name().unwrap_or_default().display().to_string();
                 let file = File::open(&file).map_err(|cause| anyhow!("cannot read {}: {cause}", file.display()))?;
                 let mut sheet = hopline.upload_sheet(&actor, &name, Upload { file, file_name }).await?;
@@ -108,6 +114,10 @@ impl CampaignCommand {
                         reference.unwrap_or(sheet.reference)
                     );
                     return Ok(());
+                }
+                // Before any link is made. It empties no file, since one may be the sheet itself.
+                for path in output.iter().chain(&qr) {
+                    File::options().append(true).create(true).open(path).map_err(|cause| unwritable(path, cause))?;
                 }
                 let (progress, pause) = (ProgressBar::new(sheet.rows as u64), Duration::from_millis(100));
                 let running = hopline.start_sheet(&actor, sheet.id, reference.as_deref(), Duration::MAX);
@@ -129,17 +139,7 @@ impl CampaignCommand {
                     bail!("{}", sheet.note.unwrap_or_default());
                 }
                 sheet.errors.iter().for_each(|RowError { row, reason }| eprintln!("Row {row}: {reason}"));
-                let is_workbook = output
-                    .as_deref()
-                    .and_then(Path::extension)
-                    .is_some_and(|ending| ending.eq_ignore_ascii_case("xlsx"));
-                save(
-                    hopline
-                        .download_sheet(&actor, id, if is_workbook { SheetFormat::Xlsx } else { SheetFormat::Csv })
-                        .await?,
-                    output.as_deref(),
-                )
-                .await?;
+                save(hopline.download_sheet(&actor, id, format).await?, output.as_deref()).await?;
                 if qr.is_some() {
                     save(hopline.download_sheet(&actor, id, SheetFormat::Png).await?, qr.as_deref()).await?;
                 }
@@ -152,18 +152,4 @@ impl CampaignCommand {
         }
         Ok(())
     }
-}
-
-/// To standard output, without a file.
-pub async fn save(mut download: Download, file: Option<&Path>) -> Result<()> {
-    let mut output: Box<dyn Write> = match file {
-        Some(file) => {
-            Box::new(File::create(file).map_err(|cause| anyhow!("cannot write {}: {cause}", file.display()))?)
-        }
-        None => Box::new(std::io::stdout()),
-    };
-    while let Some(bytes) = download.body.try_next().await? {
-        output.write_all(&bytes)?;
-    }
-    Ok(output.flush()?)
 }

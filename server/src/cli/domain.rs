@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Subcommand;
-use hopline_service::Hopline;
+use hopline_service::{FEED_INTERVAL, Hopline};
 
 #[derive(Subcommand)]
 pub enum DomainCommand {
@@ -24,6 +24,8 @@ impl DomainCommand {
             Err(_) => hopline.add_domain(&owner, &host).await?,
         };
         hopline.grant_domain(&hopline.operator(), domain.id, false).await?;
+        // The next line of a script may use it, so a running server gets the time to hear of it.
+        tokio::time::sleep(2 * FEED_INTERVAL).await;
         eprintln!("Links can now be made on {}.", domain.host);
         Ok(())
     }

@@ -55,8 +55,7 @@ pub struct ExportCommand {
 
 impl ExportCommand {
     pub async fn run(self, hopline: &Arc<Hopline>) -> Result<()> {
-        super::campaign::save(hopline.export(&hopline.operator_as(self.user.as_deref()).await?, self.format)?, None)
-            .await
+        super::output::save(hopline.export(&hopline.operator_as(self.user.as_deref()).await?, self.format)?, None).await
     }
 }
 

@@ -7,6 +7,7 @@ mod demo;
 mod domain;
 mod health;
 mod import;
+mod output;
 mod reference;
 mod serve;
 mod shorten;
@@ -85,6 +86,7 @@ pub fn run() -> Result<ExitCode> {
     start_log(settings.log_format);
     let outcome = tokio::runtime::Runtime::new()?.block_on(async {
         let open = || Hopline::open(settings.clone(), Clock::default());
+        let open_as = |opening| Hopline::open_with(settings.clone(), Clock::default(), opening);
         // No server may have read the blocklists yet.
         let open_for_links = async || {
             let hopline = open().await?;
@@ -95,18 +97,16 @@ pub fn run() -> Result<ExitCode> {
                 serve::run(settings.clone(), if no_workers { Role::Node } else { Role::Both }).await
             }
             Command::Worker => serve::run(settings.clone(), Role::Worker).await,
-            Command::Backup { file } => {
-                backup::back_up(&*Hopline::open_with(settings.clone(), Clock::default(), Opening::AsItIs).await?, &file)
-                    .await
-            }
+            Command::Backup { file } => backup::back_up(&*open_as(Opening::AsItIs).await?, &file).await,
             Command::Restore { file } => backup::restore(&*open().await?, &file).await,
             Command::Health => health::check(&settings).await,
             Command::Demo => demo::run(settings.clone()).await,
             Command::Shorten(command) => command.run(&open_for_links().await?).await,
             Command::Domain(command) => command.run(&open().await?).await,
             Command::Import(command) => command.run(&open_for_links().await?).await,
-            Command::Export(command) => command.run(&open().await?).await,
-            Command::User(command) => command.run(&open().await?).await,
+            Command::Export(command) => command.run(&open_as(Opening::Existing).await?).await,
+            Command::User(command @ accounts::UserCommand::Create { .. }) => command.run(&open().await?).await,
+            Command::User(command) => command.run(&open_as(Opening::Existing).await?).await,
             Command::Key(command) => command.run(&open().await?).await,
             Command::Campaign(command) => command.run(&open_for_links().await?).await,
         }

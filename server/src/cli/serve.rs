@@ -37,7 +37,6 @@ pub async fn run(settings: Settings, role: Role) -> Result<()> {
 }
 
 /// Listens from the moment it is called, so that a signal during the start is not fatal.
-
 pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);

@@ -218,3 +218,17 @@ fn a_deleted_account_takes_its_data_and_leaves_its_codes_taken() {
     let again = site.visitor().with_key(&site.instance.new_key(OWNER));
     again.post(URLS, json!({"long_url": "example.com", "custom_alias": "mine"})).expect(409);
 }
+
+#[test]
+fn the_setup_link_promotes_an_account_only_for_its_password() {
+    let instance = instance(&Stack::from_env());
+    let node = instance.serve(&[]);
+    let (log, browser) = (node.log(), Client::new(&node.client.origin));
+    browser.submit("/app/sign-up", "register", &[("email", OWNER), ("password", PASSWORD)]).expect(303);
+    let link = log.split_whitespace().find(|word| word.contains("/app/setup")).unwrap();
+    let set_up = |password| {
+        let fields = [("setup", token_of(link)), ("email", OWNER), ("password", password)];
+        (browser.submit(path_of(link), "register", &fields).status, browser.get("/app/admin").status)
+    };
+    assert_eq!([set_up("another password"), set_up(PASSWORD)], [(400, 403), (303, 200)]);
+}

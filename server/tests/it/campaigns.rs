@@ -263,3 +263,31 @@ fn a_repoint_uses_only_what_every_link_kept_and_reaches_sheets_that_are_not_star
     site.create(json!({"long_url": "example.com", "campaign": "c"}));
     assert_eq!(point("example.com/{id}", true), 400);
 }
+
+#[test]
+fn a_download_with_new_rows_and_columns_comes_back_with_one_column_of_links_and_twins_keep_theirs() {
+    let site = with_campaign(&[]);
+    let first = downloaded(&site.owner, &upload(&site.owner, "customer id,name\n1,A\n1,A\n"));
+    assert_ne!(first[1][2], first[2][2]);
+    let moved = format!("short_url,customer id,name\n,2,B\n{},1,A\n{},1,A\n", first[1][2], first[2][2]);
+    let second = downloaded(&site.owner, &upload(&site.owner, &moved));
+    assert_eq!((&second[0], &second[2..], site.count("links")), (&first[0], &first[1..], 3));
+
+    let foreign = upload(&site.owner, "customer id,name,short_url\n3,C,https://old.example/c\n");
+    assert_eq!(downloaded(&site.owner, &foreign)[1][2], "https://old.example/c");
+}
+
+#[test]
+fn a_file_may_come_in_a_form_and_results_name_the_recipient() {
+    let site = with_campaign(&[]);
+    let api = site.owner.with("Content-Type", "multipart/form-data; boundary=edge");
+    let part = |name: &str| {
+        format!("--edge\r\nContent-Disposition: form-data; name=\"file\"{name}\r\n\r\n{}\r\n--edge--\r\n", numbered(2))
+    };
+    api.send("POST", &format!("{SPRING}/sheets"), &part("")).expect(400);
+    let sheet = upload(&api, &part("; filename=\"people.csv\""));
+    assert_eq!((&sheet["rows"], text(&sheet["file_name"])), (&json!(2), "people.csv"));
+    site.visit(path(&downloaded(&site.owner, &sheet)[2][2]));
+    site.settle();
+    assert_eq!(site.owner.get(&format!("{SPRING}/stats")).json()["top_links"][0]["reference"], "1");
+}

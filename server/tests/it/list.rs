@@ -115,3 +115,12 @@ fn a_list_that_cannot_be_given_names_the_parameter() {
         assert_eq!(site.owner.get(&format!("{URLS}?{name}={value}")).expect(400).json()["field"], name);
     }
 }
+
+#[test]
+fn a_mistyped_filter_is_refused_and_not_passed_over() {
+    let site = TestSite::start();
+    for (path, name) in [("urls?tags=print", "tags"), ("stats?countries=FR", "countries")] {
+        assert_eq!(site.owner.get(&format!("/api/v1/{path}")).expect(400).json()["field"], name);
+    }
+    site.owner.get("/api/v1/urls?tag=print&_=1").expect(200);
+}

@@ -67,6 +67,11 @@ impl Hopline {
         if !matches!(admission, Admission::Setup(_)) {
             self.spend(&[Rule { subject, limit: SIGN_UPS_AN_HOUR, length: HOUR }], 1, "sign-ups").await?;
         }
+        if let Admission::Setup(token) = admission
+            && let Some(user) = user_by_email(self.db.read(), &email).await?
+        {
+            return self.promote_by_setup(browser, token, user, password).await;
+        }
         let password_hash = passwords::hash_new(password).await?;
 
         let mut change = self.begin_change(0).await?;
@@ -88,6 +93,30 @@ impl Hopline {
         };
         self.commit(change).await?;
         self.start_session(browser, &user, joined).await
+    }
+
+    /// For an operator who made an account before they opened the link. Its password shows that it is not a stranger's.
+    async fn promote_by_setup(&self, browser: &Browser, token: &str, user: user::Model, password: &str) -> Result<()> {
+        let password_hash = match user.password_hash.clone() {
+            None => passwords::hash_new(password).await?,
+            Some(hash) if passwords::matches(password, Some(hash.clone())).await? => hash,
+            Some(_) => {
+                return Err(Problem::invalid(
+                    "password",
+                    "This address has an account. Enter its password to make it the admin.",
+                )
+                .into());
+            }
+        };
+        let change = self.begin_access_change().await?;
+        self.redeem_ticket(&change, Purpose::Setup, token).await?;
+        end_setup(&change).await?;
+        let promote = "UPDATE users SET is_admin = true, is_email_vouched = true, password_hash = $1 WHERE id = $2";
+        change.db.run(sql!(promote, password_hash, user.id)).await?;
+        let vouch = "UPDATE workspaces SET is_self_registered = false WHERE id IN (SELECT workspace_id FROM members WHERE user_id = $1 AND role = 'owner')";
+        change.db.run(sql!(vouch, user.id)).await?;
+        self.commit(change).await?;
+        self.start_session(browser, &user, None).await
     }
 
     /// Makes an account with a workspace of its own. Without a password, returns a link that sets one.
@@ -153,7 +182,7 @@ impl Hopline {
     ) -> Result<user::Model> {
         check_email_is_free(&change.db, email).await?;
         if is_admin {
-            change.db.run(sql!("DELETE FROM tickets WHERE purpose = $1", <&str>::from(Purpose::Setup))).await?;
+            end_setup(change).await?;
         }
         let user = user::ActiveModel {
             email: Set(email.as_str().to_owned()),
@@ -191,6 +220,10 @@ pub(super) async fn check_email_is_free(db: &impl ConnectionTrait, email: &Email
         }
         None => Ok(()),
     }
+}
+
+async fn end_setup(change: &Change) -> Result<()> {
+    change.db.run(sql!("DELETE FROM tickets WHERE purpose = $1", <&str>::from(Purpose::Setup))).await.map(drop)
 }
 
 async fn has_admin(db: &impl Sql) -> Result<bool> {

@@ -7,13 +7,16 @@ use serde::Deserialize;
 use tokio::runtime::Handle;
 use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
 
-use super::sheets::{Outcome, StoredSheet};
+use super::{
+    rows::SheetRow,
+    sheets::{Outcome, StoredSheet},
+};
 use crate::{
     Actor, Download, Error, Hopline, Result,
     clock::timestamp,
     db::{Sql, sql},
     links::{QrFormat, named_id, qr_image, shelf},
-    tables::{CsvWriter, Row, XlsxWriter},
+    tables::{CsvWriter, XlsxWriter},
 };
 
 pub(super) const LINK_COLUMN: &str = "short_url";
@@ -148,7 +151,7 @@ impl Hopline {
         &self,
         runtime: &Handle,
         sheet: &StoredSheet,
-        mut visit: impl FnMut(Row, Outcome) -> Result<()>,
+        mut visit: impl FnMut(SheetRow, Outcome) -> Result<()>,
     ) -> Result<()> {
         let mut start = 0;
         while start < sheet.row_count {

@@ -1,17 +1,18 @@
 //! Making a sheet's links. Each part's links and its results are one commit, so no row is lost or doubled.
 
-use std::{hash::Hasher, sync::Arc};
+use std::sync::Arc;
 
 use hopline_domain::{
     Problem, ProblemCode,
     campaigns::{RowError, SheetState, Template, field_key},
     links::{NewLink, Site},
 };
-use siphasher::sip::SipHasher13;
+
 use url::form_urlencoded;
 
 use super::{
     recipe::{REFERENCE, Recipe},
+    rows::SheetRow,
     sheets::{Outcome, StoredSheet},
 };
 use crate::{
@@ -20,7 +21,6 @@ use crate::{
     db::{Sql, sql},
     links::{Author, Draft, Insertion, Reuse},
     off_thread,
-    tables::Row,
 };
 
 const LISTED_ERRORS: usize = 100;
@@ -53,10 +53,16 @@ impl Filler {
         Ok(Self { template, keys, sources, reference, width: columns.len() })
     }
 
-    pub fn draft(&self, hopline: &Hopline, author: &Author, sheet: &StoredSheet, row: &Row) -> Result<Draft, Problem> {
+    pub fn draft(
+        &self,
+        hopline: &Hopline,
+        author: &Author,
+        sheet: &StoredSheet,
+        row: &SheetRow,
+    ) -> Result<Draft, Problem> {
         if row.cells.len() > self.width {
             return Err(ProblemCode::InvalidRequest
-                .because("This row has more cells than there are columns. A separator in a value needs quotes."));
+                .because("This row has more cells than there are columns. Quote a value that holds a separator, and clear the cells past the last column."));
         }
         let value = |at: usize| row.cells[self.sources[at]].trim();
         let new = NewLink {
@@ -72,18 +78,7 @@ impl Filler {
             .then(|| form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish());
         draft.link.is_made_in_bulk = true;
 
-        let mut identity = SipHasher13::new();
-        identity.write(&sheet.campaign_id.to_le_bytes());
-        for cell in row
-            .cells
-            .iter()
-            .map(|cell| cell.trim())
-            .filter(|cell| !hopline.with_site(sheet.domain_id, |site| cell.starts_with(site.origin())))
-        {
-            identity.write(cell.as_bytes());
-            identity.write_u8(0xff);
-        }
-        draft.fingerprint = Some(crate::links::row_fingerprint(identity.finish()));
+        draft.fingerprint = Some(row.fingerprint);
         draft.reuse = if sheet.earlier_link_id > 0 { Reuse::UpTo(sheet.earlier_link_id) } else { Reuse::None };
         Ok(draft)
     }

@@ -5,6 +5,7 @@ mod download;
 mod fill;
 mod manage;
 mod recipe;
+mod rows;
 mod sheets;
 mod upload;
 

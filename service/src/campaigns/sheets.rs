@@ -10,14 +10,13 @@ use hopline_domain::{
 };
 use sea_orm::{FromQueryResult, Statement};
 
-use super::{fill::Filler, recipe::Recipe};
+use super::{fill::Filler, recipe::Recipe, rows::SheetRow};
 use crate::{
     Actor, Error, Hopline, Result,
     accounts::parse_stored,
     clock::{DAY, timestamp},
     db::{Sql, sql},
     links::named_id,
-    tables::Row,
 };
 
 const PREVIEWED_ROWS: usize = 5;
@@ -71,7 +70,7 @@ impl StoredSheet {
     }
 
     /// The rows that begin after `start` others.
-    pub async fn part(&self, db: &impl Sql, start: i64) -> Result<Vec<Row>> {
+    pub async fn part(&self, db: &impl Sql, start: i64) -> Result<Vec<SheetRow>> {
         let cells: Vec<u8> =
             db.one(sql!("SELECT cells FROM sheet_parts WHERE sheet_id = $1 AND start = $2", self.id, start)).await?;
         postcard::from_bytes(&cells).map_err(Error::internal)
@@ -121,7 +120,7 @@ impl Hopline {
             return sheet.into_sheet(Vec::new());
         }
         let (author, filler) = (self.author(actor)?, sheet.filler(&self.site)?);
-        let preview = |row: Row| {
+        let preview = |row: SheetRow| {
             let (long_url, error) = match filler.draft(self, &author, &sheet, &row) {
                 Ok(draft) => (Some(draft.link.settings.destination), None),
                 Err(problem) => (None, Some(problem.detail)),

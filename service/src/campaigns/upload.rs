@@ -5,16 +5,16 @@ use std::{fs::File, io::Seek, sync::Arc};
 use hopline_domain::{
     Problem, ProblemCode,
     accounts::Permission,
-    campaigns::{MAX_SHEET_ROWS, Sheet, SheetState},
+    campaigns::{MAX_SHEET_ROWS, Sheet, SheetState, field_key},
     format::grouped,
 };
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 
 use super::{
-    download::{ERROR_COLUMN, LINK_COLUMN},
     fill::Filler,
     recipe::Recipe,
+    rows::{RowKeeper, SheetRow},
 };
 use crate::{
     Actor, Error, Hopline, Result,
@@ -23,9 +23,10 @@ use crate::{
     files::check_file_size,
     links::named_id,
     off_thread,
-    tables::{Row, Table},
+    tables::Table,
 };
 
+const SAMPLE_ROWS: usize = 50;
 const PART_ROWS: usize = 10_000;
 const PART_BYTES: usize = 2 << 20;
 /// Columns that are likely to name a recipient, best first.
@@ -80,13 +81,15 @@ impl Hopline {
             return Ok(id);
         }
 
-        let table = Table::open(file, &Vec::from_iter(template.names.iter().map(String::as_str).chain(REFERENCES)))?;
+        let mut table =
+            Table::open(file, &Vec::from_iter(template.names.iter().map(String::as_str).chain(REFERENCES)))?;
+        let sample = table.by_ref().take(SAMPLE_ROWS).collect::<Result<Vec<_>, _>>()?;
         let mut columns = table.columns.clone();
-        // A download that comes back with its faults mended gets these two anew.
-        let is_returned = columns.ends_with(&[LINK_COLUMN, ERROR_COLUMN].map(str::to_owned));
-        let returned = columns.len() - if is_returned && columns.len() > 2 { 2 } else { 0 }..columns.len();
-        columns.truncate(returned.start);
-        let reference = REFERENCES.into_iter().find_map(|name| table.column(name)).unwrap_or(0);
+        let mut keeper =
+            self.with_site(domain_id, |site| RowKeeper::new(campaign_id, &columns, &sample, site.origin()));
+        columns.drain(keeper.returned.clone());
+        let named = |name| columns.iter().position(|column| field_key(column) == field_key(name));
+        let reference = REFERENCES.into_iter().find_map(named).unwrap_or(0);
         Filler::new(&recipe, &columns, reference, &self.site)?;
 
         let file_name: String = file_name.chars().filter(|c| !c.is_control()).take(200).collect();
@@ -121,12 +124,7 @@ impl Hopline {
             .filter(|_| self.settings.rate_limits)
             .map(|rule| rule.limit as usize)
             .min();
-        let rows = table.map(|row| {
-            row.map(|mut row| {
-                row.cells.drain(returned.clone());
-                row
-            })
-        });
+        let rows = sample.into_iter().map(Ok).chain(table).map(|row| row.map(|row| keeper.keep(row)));
         let stored = self.store_parts(id, rows, limit.unwrap_or(PART_ROWS).clamp(1, PART_ROWS)).await;
         let finish = "UPDATE sheets SET state = $1, row_count = $2, hash = $3
             WHERE id = $4 AND NOT EXISTS (SELECT 1 FROM sheets WHERE campaign_id = $5 AND hash = $3)";
@@ -145,7 +143,7 @@ impl Hopline {
     async fn store_parts(
         &self,
         sheet_id: i64,
-        rows: impl Iterator<Item = Result<Row, Problem>>,
+        rows: impl Iterator<Item = Result<SheetRow, Problem>>,
         part_rows: usize,
     ) -> Result<usize> {
         let (mut rows, mut stored) = (rows.peekable(), 0);

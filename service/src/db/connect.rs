@@ -52,7 +52,7 @@ impl Database {
     }
 
     pub(crate) async fn open_file(path: &Path, opening: Opening) -> Result<Self, StartError> {
-        if opening == Opening::AsItIs && !path.exists() {
+        if opening != Opening::Migrating && !path.exists() {
             return Err(StartError::Database {
                 place: path.display().to_string(),
                 cause: "it does not exist".to_owned(),

@@ -11,6 +11,8 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Opening {
     Migrating,
+    /// Upgraded but not made, for a command that an empty database could only puzzle.
+    Existing,
     /// Neither made nor upgraded, as a backup needs it.
     AsItIs,
 }

@@ -63,7 +63,9 @@ pub(super) async fn links(
     is_public: bool,
 ) -> Result<Vec<Ranked>> {
     let mut codes = codes(db, clicks.iter().map(|(id, _)| *id).collect(), is_public).await?;
-    let named = clicks.into_iter().filter_map(|(id, clicks)| Some(Ranked { value: codes.remove(&id)?.0, clicks }));
+    let named = clicks
+        .into_iter()
+        .filter_map(|(id, clicks)| codes.remove(&id).map(|(value, reference)| Ranked { value, clicks, reference }));
     Ok(Ranked::summing_to(total, named.collect()))
 }
 
@@ -108,7 +110,8 @@ fn or_special(name: Option<String>, key: i64, absent: &str) -> String {
 fn ranked(values: impl Iterator<Item = (String, i64)>) -> Vec<Ranked> {
     let mut sums = HashMap::<_, i64>::default();
     values.for_each(|(value, clicks)| *sums.entry(value).or_default() += clicks);
-    let mut ranked: Vec<_> = sums.into_iter().map(|(value, clicks)| Ranked { value, clicks }).collect();
+    let mut ranked: Vec<_> =
+        sums.into_iter().map(|(value, clicks)| Ranked { value, clicks, reference: None }).collect();
     ranked.sort_unstable_by(|a, b| (b.clicks, &a.value).cmp(&(a.clicks, &b.value)));
     ranked
 }

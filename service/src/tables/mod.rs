@@ -67,12 +67,6 @@ impl Table {
         Ok(Self { columns, margin, rows: Box::new(sample.into_iter().map(Ok).chain(rows)) })
     }
 
-    /// The first column whose name has the same [`field_key`].
-    pub fn column(&self, name: &str) -> Option<usize> {
-        let key = field_key(name);
-        self.columns.iter().position(|column| field_key(column) == key)
-    }
-
     fn fit(&self, Row { number, mut cells }: Row) -> Row {
         // A note in the margin moves past the last column, so that it is neither lost nor shifts the others.
         let notes: Vec<_> = cells.drain(..self.margin.min(cells.len())).filter(|cell| is_filled(cell)).collect();

@@ -139,7 +139,6 @@ fn a_record_is_never_taken_for_the_header() {
 fn blank_and_repeated_names_can_be_told_apart() {
     let table = open(" Long URL ,,tag,Tag,tag (2),\na,b,c,d,e,\n", &[]).unwrap();
     assert_eq!(table.columns, ["Long URL", "Column 2", "tag", "Tag (3)", "tag (2)"]);
-    assert_eq!(["long_url", "TAG", "short-url"].map(|name| table.column(name)), [Some(0), Some(2), None]);
 }
 
 #[test]
