@@ -14,6 +14,7 @@ use crate::{
 
 pub fn measure(options: &Options, stores: &Stores) -> Result<Vec<Figure>> {
     let mut subject = Subject::start(options, stores, &[]);
+    let fresh = subject.node.process.memory() / 1000;
     let link = |n| json!({"long_url": format!("https://example.com/articles/{n}?utm_source=bench")});
     let (mut codes, browser) = (subject.add_links(0..100, link)?, subject.browser()?);
     for path in ["/", "/app/links", "/app/analytics"] {
@@ -47,6 +48,6 @@ pub fn measure(options: &Options, stores: &Stores) -> Result<Vec<Figure>> {
         Figure::new("Redirects, 1,000,000 links, cold (× nginx)", format!("{ratio:.2}× ({rate:.0}/s)"), "0.4× or more"),
         Figure::new("Peak memory meanwhile", format!("{memory:.0} MB"), "256 MB or less"),
         Figure::new("Unknown codes among them (× nginx)", format!("{unknown:.2}×"), "0.8× or more"),
-        Figure::new("Memory at rest, after light use", format!("{idle} MB"), "Under 50 MB"),
+        Figure::new("Memory at rest: after the start; after light use", format!("{fresh}; {idle} MB"), "Under 50 MB"),
     ])
 }

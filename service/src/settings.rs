@@ -256,7 +256,7 @@ pub struct Settings {
     #[arg(
         long,
         env = "HOPLINE_CACHE_MB",
-        default_value_t = 96,
+        default_value_t = 64,
         value_parser = clap::value_parser!(u32).range(1..),
         value_name = "MB",
     )]

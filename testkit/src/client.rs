@@ -107,8 +107,10 @@ impl Reply {
 
     #[track_caller]
     pub fn expect(self, status: u16) -> Self {
-        let text = self.text();
-        assert_eq!(self.status, status, "{:.3000}", &text[text.find("<main").unwrap_or(0)..]);
+        if self.status != status {
+            let text = self.text();
+            panic!("{} in place of {status}: {:.3000}", self.status, &text[text.find("<main").unwrap_or(0)..]);
+        }
         self
     }
 }

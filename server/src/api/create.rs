@@ -4,7 +4,7 @@ use axum::{
     http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use futures_util::StreamExt;
+
 use hopline_domain::{
     Problem,
     accounts::Permission,
@@ -146,22 +146,21 @@ pub async fn create_links(hopline: Shared, Caller(actor): Caller, headers: Heade
         let requests = links.into_iter().map(|link| parse_json(link.get().as_bytes()));
         let creation = hopline.create_links(&actor, requests, idempotency_key(&headers)?).await?;
         let headers = headers_of(&creation);
-        let body = results(creation.outcome).inspect(move |_| _ = &room).map(|piece| piece.map_err(Error::internal));
-        Ok((
-            headers,
-            [(header::CONTENT_TYPE, "application/json")],
-            Body::from_stream(
-                futures_util::stream::iter(body).then(async |piece| (tokio::task::yield_now().await, piece).1),
-            ),
-        )
-            .into_response())
+        let pieces = results(creation.outcome).inspect(move |_| _ = &room);
+        // No thread is held while a slow client reads.
+        let body = futures_util::stream::try_unfold(pieces, |mut pieces| {
+            off_thread(
+                async move { Ok(pieces.next().transpose().map_err(Error::internal)?.map(|piece| (piece, pieces))) },
+            )
+        });
+        Ok((headers, [(header::CONTENT_TYPE, "application/json")], Body::from_stream(body)).into_response())
     });
     Ok(answer.await?)
 }
 
-/// The JSON of [`BulkResults`], in pieces that are each quick enough to write between redirects.
+/// The JSON of [`BulkResults`], in pieces.
 fn results(outcomes: Outcomes) -> impl Iterator<Item = serde_json::Result<Vec<u8>>> {
-    const PIECE_BYTES: usize = 60_000;
+    const PIECE_BYTES: usize = 250_000;
     let mut outcomes = outcomes.enumerate().peekable();
     let pieces = std::iter::from_fn(move || {
         outcomes.peek()?;

@@ -50,8 +50,10 @@ pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
 
 /// The allocator gives freed memory back only as it allocates more, which a quiet server does not.
 async fn release_memory() {
+    // By default it waits for seconds, in which a backlog of clicks leaves several batches' worth behind.
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 10);
     loop {
         tokio::time::sleep(RELEASE_INTERVAL).await;
-        mimalloc::collect(true);
+        let _ = tokio::task::spawn_blocking(|| mimalloc::collect(true)).await;
     }
 }

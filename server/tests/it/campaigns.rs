@@ -97,7 +97,7 @@ fn a_file_that_cannot_work_is_refused_with_its_cause_and_leaves_nothing() {
 #[test]
 fn a_crash_and_racing_retries_neither_lose_nor_double_a_row() {
     let instance = instance(&Stack::from_env());
-    let (key, file) = (instance.new_key(OWNER), numbered(25_000));
+    let (key, file) = (instance.new_key(OWNER), numbered(60_000));
     instance.run(&["campaign", "create", "spring", "--destination=example.com/{customer id}"]);
     let mut node = instance.serve(&[]);
     let api = node.client.with_key(&key);
@@ -115,9 +115,9 @@ fn a_crash_and_racing_retries_neither_lose_nor_double_a_row() {
     assert!(rows[1..].iter().enumerate().all(|(n, row)| row[1] == n.to_string()));
     assert_eq!(
         (rows[1..].iter().map(|row| &row[2]).collect::<HashSet<_>>().len(), &api.get(SPRING).json()["links"]),
-        (25_000, &json!(25_000))
+        (60_000, &json!(60_000))
     );
-    assert_eq!(node.client.get(path(&rows[25_000][2])).header("location"), "https://example.com/24999");
+    assert_eq!(node.client.get(path(&rows[60_000][2])).header("location"), "https://example.com/59999");
 }
 
 #[test]

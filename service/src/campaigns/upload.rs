@@ -27,8 +27,9 @@ use crate::{
 };
 
 const SAMPLE_ROWS: usize = 50;
-const PART_ROWS: usize = 10_000;
-const PART_BYTES: usize = 2 << 20;
+/// Each part's commit rewrites pages all over the indexes, so fewer parts are faster.
+const PART_ROWS: usize = 50_000;
+const PART_BYTES: usize = 8 << 20;
 /// Columns that are likely to name a recipient, best first.
 const REFERENCES: [&str; 14] = [
     "reference",

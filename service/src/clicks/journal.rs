@@ -154,7 +154,7 @@ impl Journal {
     }
 
     fn sync_folder(&self) -> io::Result<()> {
-        if cfg!(unix) { File::open(&self.folder)?.sync_all() } else { Ok(()) }
+        File::open(&self.folder)?.sync_all()
     }
 
     fn path(&self, number: i64) -> PathBuf {

@@ -20,8 +20,8 @@ use super::{
 use crate::{Background, Error, Hopline, Result, background::Outage};
 
 const SEAL_INTERVAL: Duration = Duration::from_millis(200);
-/// About 150,000 clicks. Larger batches gain little, and keep other writers waiting.
-const MAX_SHIPMENT_BYTES: u64 = 4 << 20;
+/// About 100,000 clicks. Larger batches gain little, and keep other writers waiting.
+const MAX_SHIPMENT_BYTES: u64 = 3 << 20;
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 /// How long a job on Redis may take before this node stores the shipment itself.
 const SHARED_PATIENCE: Duration = Duration::from_secs(3);

@@ -33,7 +33,6 @@ pub(super) enum Shipment<'a> {
 struct Row {
     cell: Cell,
     agent_id: i64,
-
     sighting: Sighting,
 }
 
@@ -127,8 +126,8 @@ async fn write_rows(
             link.campaign.filter(|campaign| campaign.has_own_rollups).map(|campaign| campaign_scope(campaign.id));
         [link.workspace_id].into_iter().chain(campaign).map(move |scope| (scope, cell))
     };
-    write.add(cells.iter().flat_map(scopes).collect()).await?;
     insert(&write.db, rows).await?;
+    write.add(cells.iter().flat_map(scopes)).await?;
     Ok((cells, firsts))
 }
 

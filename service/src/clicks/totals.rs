@@ -48,8 +48,8 @@ pub(super) async fn add(db: &Transaction, cells: &[Cell], links: &HashMap<i64, C
     let (mut totals, mut waits, mut firsts) = (Vec::new(), Waits::default(), Vec::new());
     for cells in cells.chunk_by(|a, b| a.link_id == b.link_id) {
         let (link, people) = (links[&cells[0].link_id], || cells.iter().filter(|cell| !cell.is_bot()));
-        let counts = [cells[0].link_id, link.workspace_id, cells.len() as i64, people().count() as i64].map(Some);
-        totals.push(counts.into_iter().chain([people().next().map(|cell| cell.at)]).map(Into::into));
+        let counts = [cells[0].link_id, link.workspace_id, cells.len() as i64, people().count() as i64];
+        totals.push((counts, people().next().map(|cell| cell.at)));
         let Some((campaign, first)) = link.campaign.zip(people().next()) else { continue };
         match campaign.first_click_at {
             None => firsts.push(first.click_id),
@@ -64,7 +64,10 @@ pub(super) async fn add(db: &Transaction, cells: &[Cell], links: &HashMap<i64, C
         clicks = link_totals.clicks + excluded.clicks, human_clicks = link_totals.human_clicks + excluded.human_clicks,
         first_click_at = CASE WHEN link_totals.first_click_at <= excluded.first_click_at THEN link_totals.first_click_at
             ELSE coalesce(excluded.first_click_at, link_totals.first_click_at) END";
-    Batch::new("link_id, workspace_id, clicks, human_clicks, first_click_at", totals).run(db, add).await?;
+    let rows = totals.into_iter().map(|([id, workspace_id, all, people], first)| {
+        [id.into(), workspace_id.into(), all.into(), people.into(), first.into()]
+    });
+    Batch::new("link_id, workspace_id, clicks, human_clicks, first_click_at", rows).run(db, add).await?;
     waits.save(db).await?;
     Ok(firsts)
 }

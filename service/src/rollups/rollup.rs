@@ -100,9 +100,14 @@ pub(crate) async fn read_pieces(
 
 /// The cells of these pieces, by the id of their rollup.
 pub(super) async fn read_cells(db: &Transaction, pieces: Vec<Piece>) -> Result<HashMap<i64, Vec<Cell>>> {
+    let mut sizes = HashMap::<_, usize>::default();
+    pieces.iter().for_each(|piece| *sizes.entry(piece.id / PIECE_IDS).or_default() += piece.cells as usize);
     let mut cells = HashMap::<_, Vec<_>>::default();
     let unpack = |rollup_id, packed: &Packed| {
-        cells.entry(rollup_id).or_default().extend((0..packed.len).map(|index| packed.cell(index)));
+        cells
+            .entry(rollup_id)
+            .or_insert_with(|| Vec::with_capacity(sizes[&rollup_id]))
+            .extend((0..packed.len).map(|index| packed.cell(index)));
         Ok(())
     };
     read_pieces(db, &pieces, unpack).await?;

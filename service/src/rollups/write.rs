@@ -63,11 +63,9 @@ impl ClickWrite {
     ///
     /// They swallow their day's newest rollups for as long as those are not much larger, so a day
     /// has a few rollups and each cell is rewritten a few times.
-    pub async fn add(&mut self, cells: Vec<(i64, Cell)>) -> Result<()> {
+    pub async fn add(&mut self, cells: impl Iterator<Item = (i64, Cell)>) -> Result<()> {
         let mut days = HashMap::<_, Vec<_>>::default();
-        cells
-            .into_iter()
-            .for_each(|(workspace_id, cell)| days.entry((workspace_id, utc_day(cell.at))).or_default().push(cell));
+        cells.for_each(|(workspace_id, cell)| days.entry((workspace_id, utc_day(cell.at))).or_default().push(cell));
         let keys: Vec<_> = days.keys().map(|(workspace_id, day)| [(*workspace_id).into(), (*day).into()]).collect();
         let select = format!(
             "SELECT {} FROM batch CROSS JOIN rollups WHERE rollups.workspace_id = batch.workspace_id
@@ -85,6 +83,7 @@ impl ClickWrite {
                 swallowed.push(rollup);
             }
         }
+        days.iter_mut().for_each(|(key, cells)| cells.reserve_exact(sizes[key] - cells.len()));
         let mut taken = self.take(&swallowed).await?;
         for rollup in &swallowed {
             days.entry((rollup.workspace_id, rollup.day))
