@@ -264,16 +264,15 @@ impl Selection {
     pub fn on_links(&self, packed: &Packed) -> Vec<usize> {
         let mut found = Vec::from_iter(0..packed.len);
         if let Some(ids) = &self.link_ids {
-            // Both are sorted, so one walk serves.
-            let ids = &ids[..ids.partition_point(|id| *id <= packed.link_id(packed.len - 1))];
-            let mut ids = &ids[ids.partition_point(|id| *id < packed.link_id(0))..];
-            keep(&mut found, |index| {
-                let link_id = packed.link_id(index);
-                if ids.first().is_some_and(|id| *id < link_id) {
-                    ids = &ids[ids.partition_point(|id| *id < link_id)..];
-                }
-                ids.first() == Some(&link_id)
-            });
+            let (first, last) = (packed.link_id(0), packed.link_id(packed.len - 1));
+            let ids = &ids[ids.partition_point(|id| *id < first)..ids.partition_point(|id| *id <= last)];
+            // The ends of the ids rule most cells out, and without a branch.
+            let (mut endings, ending) = ([false; 1 << 13], |id: i64| id as usize % (1 << 13));
+            ids.iter().for_each(|id| endings[ending(*id)] = true);
+            keep(&mut found, |index| endings[ending(packed.link_id(index))]);
+            if last - first >= endings.len() as i64 {
+                keep(&mut found, |index| ids.binary_search(&packed.link_id(index)).is_ok());
+            }
         }
         found
     }
