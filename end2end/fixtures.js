@@ -82,13 +82,16 @@ export const test = base.extend({
   },
 
   /** Fails a test whose pages logged an error or a warning, other than the status of a refused form. */
-  context: async ({ context }, use) => {
+  context: async ({ context, javaScriptEnabled }, use) => {
     const complaints = [];
     context.on("weberror", (error) => complaints.push(error.error().message));
     context.on("console", (message) => {
       const isPageStatus =
         /status of 4/.test(message.text()) && !/\/app\/(do|assets|qr)\//.test(message.location().url);
-      if (["error", "warning"].includes(message.type()) && !isPageStatus) complaints.push(message.text());
+      // Without JavaScript nothing uses the wasm, which Chromium remarks on once a page has been open for a while.
+      const isUnusedWasm = !javaScriptEnabled && /preloaded using link preload/.test(message.text());
+      if (["error", "warning"].includes(message.type()) && !isPageStatus && !isUnusedWasm)
+        complaints.push(message.text());
     });
     await use(context);
     expect(complaints).toEqual([]);
