@@ -29,7 +29,7 @@ pub fn Ranking(card: Memo<Card>, counted: Memo<String>) -> impl IntoView {
         view! {
             <li>
                 <a href=href>
-                    <svg aria-hidden="true"><rect height="100%" rx="5" width=move || format!("{:.1}%", clicks().0 as f64 * 100.0 / clicks().1 as f64) /></svg>
+                    <svg aria-hidden="true"><rect height="100%" rx="5" width=move || format!("{:.1}%", clicks().0 as f64 * 100.0 / clicks().1.max(1) as f64) /></svg>
                     {flag.map(|flag| view! { <span aria-hidden="true">{flag}</span> })}
                     <span class="value">{label}</span>
                     <b>{move || grouped(clicks().0)}</b>
