@@ -20,6 +20,13 @@ impl Stores {
     pub fn start(is_scaled: bool) -> Self {
         Self(is_scaled.then(|| (Postgres::start(SERVER_CORE), Redis::start(SERVER_CORE))))
     }
+
+    pub fn instance(&self, options: &Options) -> Instance {
+        let stack = self.0.as_ref().map(|(postgres, redis)| Stack::of(postgres, redis)).unwrap_or_default();
+        let mut instance = Instance::new(&options.binary, &stack);
+        instance.core = SERVER_CORE;
+        instance
+    }
 }
 
 /// A new instance with one account.
@@ -32,9 +39,7 @@ pub struct Subject {
 
 impl Subject {
     pub fn start(options: &Options, stores: &Stores, flags: &[&str]) -> Self {
-        let stack = stores.0.as_ref().map(|(postgres, redis)| Stack::of(postgres, redis)).unwrap_or_default();
-        let mut instance = Instance::new(&options.binary, &stack);
-        instance.core = SERVER_CORE;
+        let instance = stores.instance(options);
         instance.run(&["user", "create", EMAIL, "--admin"]);
         let key = instance.run(&["key", "create", "--user", EMAIL, "--name", "bench"]);
         let node = instance.serve(&[&["--rate-limits=off"], flags].concat());

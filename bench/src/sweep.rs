@@ -24,20 +24,26 @@ const NOTICEABLE_MS: f64 = 10.0;
 const REQUESTS: &str = include_str!("../requests.txt");
 
 pub fn measure(options: &Options, stores: &Stores) -> Result<Vec<Figure>> {
-    let (small, _) = time_all(options, stores, 10_000, 100_000)?;
-    let (large, waits) = time_all(options, stores, 2_000_000, 20_000_000)?;
-    let slower = large
-        .iter()
-        .map(|(request, ms)| (request, small[request], *ms))
-        .filter(|(_, small, large)| *large > 3.0 * small);
-    let (noticeable, instant): (Vec<_>, Vec<_>) = slower.partition(|(.., large)| *large >= NOTICEABLE_MS);
-    for (request, small, large) in noticeable.iter().chain(&instant) {
-        eprintln!("{small:8.1} {large:8.1} ms  {request}");
-    }
+    let (small, large) =
+        (time_all(options, stores, 10_000, 100_000)?, time_all(options, stores, 2_000_000, 20_000_000)?);
+    let mut pairs = Vec::from_iter(large.requests.iter().map(|(request, ms)| (request, small.requests[request], *ms)));
+    pairs.sort_by(|a, b| (a.2 / a.1).total_cmp(&(b.2 / b.1)));
+    pairs.iter().for_each(|(request, small, large)| eprintln!("{small:8.1} {large:8.1} ms  {request}"));
+    let slower = pairs.iter().filter(|(_, small, large)| *large > 3.0 * small);
+    let (noticeable, instant): (Vec<&_>, Vec<&_>) = slower.partition(|(.., large)| *large >= NOTICEABLE_MS);
+    let whole = |at: usize, name: &str| {
+        let (small, large) = (small.whole[at], large.whole[at]);
+        Figure::new(
+            format!("{name}, 200 times the data"),
+            format!("{:.0}× ({small:.2} and {large:.0} s)", large / small),
+            "",
+        )
+    };
+    let waits = large.waits;
     Ok(vec![
         Figure::new(
             "Requests that cost over 3× as much on the large instance",
-            format!("{} of {}, {} of them under 10 ms", noticeable.len() + instant.len(), large.len(), instant.len()),
+            format!("{} of {}, {} of them under 10 ms", noticeable.len() + instant.len(), pairs.len(), instant.len()),
             "None",
         ),
         Figure::new(
@@ -46,35 +52,43 @@ pub fn measure(options: &Options, stores: &Stores) -> Result<Vec<Figure>> {
             "No hold-up",
         ),
         Figure::new("The same for a campaign of 1,000,000 links", format!("{:.0} ms", waits[1]), "No hold-up"),
+        whole(0, "Export as CSV"),
+        whole(1, "Backup"),
+        whole(2, "Restore"),
     ])
 }
 
-/// The median milliseconds of each, and the longest create during each deletion.
-fn time_all(
-    options: &Options,
-    stores: &Stores,
-    links: usize,
-    clicks: usize,
-) -> Result<(BTreeMap<&'static str, f64>, [f64; 2])> {
+struct Times {
+    /// Median milliseconds.
+    requests: BTreeMap<&'static str, f64>,
+    /// The seconds of an export, a backup and a restore.
+    whole: [f64; 3],
+    /// The milliseconds of the longest create during each deletion.
+    waits: [f64; 2],
+}
+
+fn time_all(options: &Options, stores: &Stores, links: usize, clicks: usize) -> Result<Times> {
     let subject = Subject::start(options, stores, &[]);
     fill(&subject, links, clicks)?;
-    let (browser, mut times) = (subject.browser()?, BTreeMap::new());
+    let (browser, mut requests) = (subject.browser()?, BTreeMap::new());
     for request in REQUESTS.lines().filter(|line| !line.is_empty()) {
         let time = |number: usize| {
             let (line, start) = (request.replace('#', &(number + 1).to_string()), Instant::now());
             send(&subject, &browser, &line).map(|()| start.elapsed().as_secs_f64() * 1e3)
         };
-        times.insert(request, median((0..TIMES).map(time).collect::<Result<Vec<_>>>()?));
+        requests.insert(request, median((0..TIMES).map(time).collect::<Result<Vec<_>>>()?));
     }
+    let whole = time_whole(options, stores, &subject);
     let (runtime, hopline) = subject.open()?;
     let is_swept = || {
         runtime
             .block_on(hopline.backlog(&hopline.operator()))
             .is_ok_and(|backlog| backlog.iter().all(|(what, count)| !what.starts_with("Deleted") || *count == 0))
     };
-    Ok((
-        times,
-        ["/api/v1/urls/busy", "/api/v1/campaigns/blast"].map(|path| {
+    Ok(Times {
+        requests,
+        whole,
+        waits: ["/api/v1/urls/busy", "/api/v1/campaigns/blast"].map(|path| {
             longest_create_while(&subject, || {
                 subject.api.delete(path).expect(204);
                 let start = Instant::now();
@@ -83,7 +97,22 @@ fn time_all(
                 }
             })
         }),
-    ))
+    })
+}
+
+/// The commands that read or write everything, and so must grow with it.
+fn time_whole(options: &Options, stores: &Stores, subject: &Subject) -> [f64; 3] {
+    let (file, empty) = (subject.instance.data_dir().join("backup").display().to_string(), stores.instance(options));
+    [
+        (&subject.instance, &["export", "--format", "csv", "--user", "bench@example.com"][..]),
+        (&subject.instance, &["backup", &file]),
+        (&empty, &["restore", &file]),
+    ]
+    .map(|(instance, words)| {
+        let start = Instant::now();
+        instance.run(words);
+        start.elapsed().as_secs_f64()
+    })
 }
 
 /// Half the links are one campaign's. A tenth of the others share a tag, and a hundredth are on a custom domain.
@@ -125,6 +154,7 @@ fn send(subject: &Subject, browser: &Client, line: &str) -> Result<()> {
     let reply = match method {
         "RUN" => return Ok(_ = subject.instance.run(&Vec::from_iter(line.split(' ').skip(1)))),
         "DO" => browser.send("POST", &format!("/app/do/{path}"), body),
+        "GUEST" => Client::new(&browser.origin).send("POST", &format!("/app/do/{path}"), body),
         _ if path == "/" || path.starts_with("/app") => browser.get(path),
         _ => subject.api.with("X-Api-Key", &subject.key).with("Content-Type", "application/json").send(
             method,

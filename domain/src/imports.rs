@@ -81,6 +81,8 @@ pub struct Import {
     pub options: ImportOptions,
     /// The file's, where they can be mapped.
     pub columns: Vec<String>,
+    /// It is an SQL dump, whose times were read in the zone that came with its upload.
+    pub is_dump: bool,
     /// The old short domains. Blank stands for links that name none.
     pub hosts: Vec<String>,
     /// The sum of the next three, once it is over.

@@ -128,3 +128,15 @@ test("a second factor is asked for after a password and after single sign-on", a
   await page.goto("/app/settings/account");
   await expect(page.getByText("9 recovery codes left")).toBeVisible();
 });
+
+test("an account that single sign-on makes gets the links of its browser", async ({ page, owner, beAtProvider }) => {
+  const invitation = await owner.post("workspace/invitations", { role: "viewer" });
+  await beAtProvider("newcomer");
+  await page.goto("/");
+  await page.locator("[name=long_url]").fill("example.com/made-before");
+  await button(page, "Shorten").click();
+  await expect(page.getByText("example.com/made-before").first()).toBeVisible();
+  await singleSignOn(page, invitation.url);
+  await page.goto("/app/links");
+  await expect(page.getByText("example.com/made-before").first()).toBeVisible();
+});

@@ -48,6 +48,9 @@ impl Hopline {
             background.repeat("index links for search", CHORE_INTERVAL, |hopline| {
                 off_thread(async move { hopline.db.unless_down(hopline.index_while_quiet()).await? })
             });
+            background.repeat("follow repoints", CHORE_INTERVAL, |hopline| {
+                off_thread(async move { hopline.db.unless_down(hopline.follow_repoints_while_quiet()).await? })
+            });
             background.repeat("send webhooks", WEBHOOK_INTERVAL, Hopline::dispatch_webhooks);
             background.repeat("remove deleted data", CHORE_INTERVAL, Hopline::sweep);
         }

@@ -3,7 +3,10 @@
 //! A change takes the feed's lock first and holds it until it commits. So positions have no gaps,
 //! become visible in order, and nothing that a change has read can move under it.
 
-use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
+use std::{
+    sync::atomic::{AtomicI64, Ordering::SeqCst},
+    time::{Duration, Instant},
+};
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -28,6 +31,8 @@ type Mark = (i64, Option<i64>);
 pub(crate) struct Feed {
     /// Every change up to here has been applied to this process's caches.
     followed: Mutex<Mark>,
+    /// When it last found no change left to follow.
+    caught_up_at: Mutex<Instant>,
     following: tokio::sync::Mutex<()>,
     /// Every change up to here is committed, so a read that starts now sees it.
     committed: AtomicI64,
@@ -68,11 +73,17 @@ impl Feed {
             db.read().one(sql!("SELECT position, at FROM feed_head LEFT JOIN feed USING (position)")).await?;
         Ok(Self {
             followed: head.into(),
+            caught_up_at: Instant::now().into(),
             following: Default::default(),
             committed: head.0.into(),
             held_changed: 0.into(),
             held_read: 0.into(),
         })
+    }
+
+    /// For how long others' changes may have gone unnoticed.
+    pub fn age(&self) -> Duration {
+        self.caught_up_at.lock().elapsed()
     }
 
     /// Take this before a read whose result is to be cached.
@@ -170,6 +181,7 @@ impl Hopline {
                 *self.feed.followed.lock() = (*position, Some(*at));
             }
             if (changes.len() as i64) < PAGE {
+                *self.feed.caught_up_at.lock() = Instant::now();
                 return self.read_held_if_outdated().await;
             }
         }

@@ -59,7 +59,7 @@ pub struct Hopline {
     pub(crate) limiter: Limiter,
     pub(crate) creates: CreateQueue,
     pub(crate) live: LiveReports,
-    /// Held while deleted links' clicks are removed, which one task does as fast as two.
+    /// Held while deleted data is removed, which one task does as fast as two.
     pub(crate) sweeping: Arc<tokio::sync::Mutex<()>>,
     /// Only a serving process has a journal.
     pub(crate) recorder: OnceLock<Arc<Recorder>>,

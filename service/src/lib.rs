@@ -15,6 +15,7 @@ pub mod domains;
 mod error;
 mod feed;
 mod files;
+mod groups;
 pub mod imports;
 mod instance;
 mod limits;

@@ -2,7 +2,7 @@
 
 use std::{net::SocketAddr, path::PathBuf};
 
-use clap::{ArgAction, Args, builder::BoolishValueParser};
+use clap::{Arg, ArgAction, Args, builder::BoolishValueParser};
 use hopline_domain::{
     domains::{Alphabet, CodeKind, CodeStyle},
     links::Site,
@@ -63,7 +63,7 @@ pub struct Settings {
     #[arg(long, env = "HOPLINE_DATABASE_URL_FILE", value_name = "FILE")]
     pub database_url_file: Option<PathBuf>,
 
-    /// A PostgreSQL read replica, which takes the reports while it is at most a second or two behind.
+    /// A PostgreSQL read replica, which takes the queries for figures while it is at most a second or two behind.
     #[arg(long, env = "HOPLINE_REPLICA_URL", hide_env_values = true, value_name = "URL")]
     pub replica_url: Option<String>,
 
@@ -156,56 +156,24 @@ pub struct Settings {
     pub oidc_client_secret_file: Option<PathBuf>,
 
     /// Whether everyone whom that provider knows gets an account, even while sign-up is off.
-    #[arg(long, env = "HOPLINE_OIDC_SIGN_UP", default_value = "off", action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true, value_name = "on|off")]
+    #[arg(long, env = "HOPLINE_OIDC_SIGN_UP", on_off = "off")]
     pub oidc_sign_up: bool,
 
     /// Whether anyone may shorten links without an account, unless an admin has chosen in the console.
-    #[arg(
-        long,
-        env = "HOPLINE_ANONYMOUS_LINKS",
-        default_value = "off",
-        action = ArgAction::Set,
-        value_parser = BoolishValueParser::new(),
-        hide_possible_values = true,
-        value_name = "on|off",
-    )]
+    #[arg(long, env = "HOPLINE_ANONYMOUS_LINKS", on_off = "off")]
     pub anonymous_links: bool,
 
     /// Whether anyone may make an account, unless an admin has chosen in the console. An invitation works even while this is off.
-    #[arg(
-        long,
-        env = "HOPLINE_SIGN_UP",
-        default_value = "off",
-        action = ArgAction::Set,
-        value_parser = BoolishValueParser::new(),
-        hide_possible_values = true,
-        value_name = "on|off",
-    )]
+    #[arg(long, env = "HOPLINE_SIGN_UP", on_off = "off")]
     pub sign_up: bool,
 
     /// Whether a visitor on Hopline's own machine may do those two even while they are off. This needs a
     /// loopback listening address and base URL. Turn it off behind a proxy on the same machine.
-    #[arg(
-        long,
-        env = "HOPLINE_TRUST_LOCAL_VISITORS",
-        default_value = "on",
-        action = ArgAction::Set,
-        value_parser = BoolishValueParser::new(),
-        hide_possible_values = true,
-        value_name = "on|off",
-    )]
+    #[arg(long, env = "HOPLINE_TRUST_LOCAL_VISITORS", on_off = "on")]
     pub trust_local_visitors: bool,
 
     /// `off` lifts every rate limit.
-    #[arg(
-        long,
-        env = "HOPLINE_RATE_LIMITS",
-        default_value = "on",
-        action = ArgAction::Set,
-        value_parser = BoolishValueParser::new(),
-        hide_possible_values = true,
-        value_name = "on|off",
-    )]
+    #[arg(long, env = "HOPLINE_RATE_LIMITS", on_off = "on")]
     pub rate_limits: bool,
 
     /// Links a minute from one address without an account. An IPv6 address counts as its /64.
@@ -216,7 +184,7 @@ pub struct Settings {
     #[arg(long, env = "HOPLINE_ANONYMOUS_LINKS_PER_HOUR", default_value_t = 100, value_name = "N")]
     pub anonymous_links_per_hour: u32,
 
-    /// Links a minute in a workspace whose owner signed up by themselves.
+    /// Links a minute in a self-made workspace: one from sign-up, or that someone who is no admin added.
     #[arg(long, env = "HOPLINE_SELF_REGISTERED_LINKS_PER_MINUTE", default_value_t = 600, value_name = "N")]
     pub self_registered_links_per_minute: u32,
 
@@ -294,7 +262,7 @@ pub struct Settings {
     #[arg(long, env = "HOPLINE_DATABASE_DEADLINE_MS", value_name = "MS")]
     pub database_deadline_ms: Option<u32>,
 
-    /// Once redirects have to queue for this many milliseconds, reports and creates get 503.
+    /// Once redirects have to queue for this many milliseconds, figures and creates get 503.
     #[arg(long, env = "HOPLINE_OVERLOAD_DELAY_MS", default_value_t = 100, value_name = "MS")]
     pub overload_delay_ms: u32,
 }
@@ -303,6 +271,18 @@ pub struct Settings {
 pub enum LogFormat {
     Text,
     Json,
+}
+
+/// Clap calls an attribute that it does not know as a method of the argument.
+trait Switch {
+    fn on_off(self, default: &'static str) -> Self;
+}
+
+impl Switch for Arg {
+    fn on_off(self, default: &'static str) -> Self {
+        let switch = self.action(ArgAction::Set).value_parser(BoolishValueParser::new()).hide_possible_values(true);
+        switch.value_name("on|off").required(false).default_value(default)
+    }
 }
 
 impl Settings {

@@ -87,8 +87,9 @@ async fn register(
 ) -> Result<Done, Failure> {
     let caller = caller();
     let admission = setup.as_deref().map(Admission::Setup).or(invitation.as_deref().map(Admission::Invitation));
-    caller.hopline.register(&caller.browser, admission.unwrap_or(Admission::SignUp), &email, &password).await?;
-    Ok(Done::go("/app/links").saying("Your account is ready."))
+    let second_step =
+        caller.hopline.register(&caller.browser, admission.unwrap_or(Admission::SignUp), &email, &password).await?;
+    Ok(Done::go(super::sign_in::onward(second_step, Some("/app/links"))).saying("Your account is ready."))
 }
 
 #[server(prefix = "/app/do", endpoint = "join")]

@@ -13,7 +13,10 @@ use serde::{Deserialize, Serialize};
 use super::{campaign_path, part_page};
 use crate::{
     failure::Failure,
-    ui::{Act, Checkbox, Confirm, DomainSelect, Field, Fold, Form, Kept, Section, parse_local_time, zone_named},
+    ui::{
+        Act, Checkbox, Confirm, Confirmation, DomainSelect, Field, Fold, Form, Kept, Section, parse_local_time,
+        zone_named,
+    },
     web::{Caller, Done, PageResult, caller},
 };
 
@@ -43,7 +46,7 @@ pub async fn settings_page(caller: Caller, Path(name): Path<String>) -> PageResu
             <Section title="Delete this campaign" lead=loss>
                 <Form action=DeleteCampaign::PATH>
                     <Kept name="campaign" value=named />
-                    <div class="fields"><Field name="confirmation" label="Type its name to confirm" required=true /></div>
+                    <Confirmation />
                     <div class="buttons"><button class="button danger">"Delete campaign"</button></div>
                 </Form>
             </Section>

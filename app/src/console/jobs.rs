@@ -4,10 +4,9 @@ use hopline_domain::format::{counted, grouped, span};
 use hopline_service::operations::{JobStatus, ProcessStatus};
 use leptos::{prelude::*, server_fn::ServerFn};
 
-use crate::ui::{Entry, Section};
 use crate::{
     failure::Failure,
-    ui::Act,
+    ui::{Act, Entry, Section},
     web::{Caller, Done, PageResult, caller},
 };
 

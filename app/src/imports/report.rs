@@ -62,6 +62,9 @@ pub async fn import_page(caller: Caller, Path(id): Path<i64>) -> PageResult {
         import.percent_done > 0 && !is_running,
         import.clone(),
     );
+    let zone_note = (import.is_dump && is_dry && import.options.timezone.is_none()).then_some(
+        "A dump's times name no zone, and are read as UTC. For another zone, import it by the command line or the API.",
+    );
     let mut page = caller.settings_page("Import", || {
         view! {
             <Section title lead>
@@ -69,6 +72,7 @@ pub async fn import_page(caller: Caller, Path(id): Path<i64>) -> PageResult {
                 {is_running.then(|| view! { <progress max="100" value=import.percent_done aria-label="Progress"></progress> })}
                 {has_figures.then(|| figures(&source))}
                 {(has_figures && is_dry).then(|| preview(import.preview))}
+                {zone_note.map(|text| view! { <p class="note">{text}</p> })}
                 {import.can_start.then(|| choices(source))}
                 <div class="buttons">
                     {(import.state == ImportState::Done).then(|| view! { <a class="button primary" href="/app/links">"See the links"</a> })}

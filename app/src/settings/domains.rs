@@ -13,7 +13,7 @@ use super::{Entry, Section, options};
 use crate::{
     failure::Failure,
     stats::analytics_path,
-    ui::{Act, Field, Fold, Form, Kept, Select, TextArea, parse_number},
+    ui::{Act, Confirmation, Field, Fold, Form, Kept, Select, TextArea, parse_number},
     web::{Caller, Done, PageResult, caller},
 };
 
@@ -66,7 +66,7 @@ pub async fn domain_page(caller: Caller, Path(host): Path<String>) -> PageResult
             <Section title="Remove this domain" lead="Every link on it stops working, and is deleted with its clicks for good.">
                 <Form action=RemoveDomain::PATH>
                     <Kept name="host" value=host />
-                    <div class="fields"><Field name="confirmation" label="Type its name to confirm" required=true /></div>
+                    <Confirmation />
                     <div class="buttons"><button class="button danger">"Remove domain"</button></div>
                 </Form>
             </Section>

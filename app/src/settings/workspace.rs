@@ -4,7 +4,7 @@ use leptos::{prelude::*, server_fn::ServerFn};
 use super::Section;
 use crate::{
     failure::Failure,
-    ui::{Field, Form, Panel, parse_number},
+    ui::{Confirmation, Field, Form, Panel, parse_number},
     web::{Caller, Done, PageResult, caller},
 };
 
@@ -39,7 +39,7 @@ pub async fn workspace_page(caller: Caller) -> PageResult {
                     lead="Every link in it stops working, and its clicks, tags and keys are deleted for good."
                 >
                     <Form action=DeleteWorkspace::PATH>
-                        <div class="fields"><Field name="confirmation" label="Type its name to confirm" required=true /></div>
+                        <Confirmation />
                         <div class="buttons"><button class="button danger">"Delete workspace"</button></div>
                     </Form>
                 </Section>

@@ -1,7 +1,9 @@
 //! The cards below the chart.
 
-use hopline_domain::format::{counted as count_of, grouped};
-use hopline_domain::links::WEEKDAYS;
+use hopline_domain::{
+    format::{counted as count_of, grouped},
+    links::WEEKDAYS,
+};
 use leptos::prelude::*;
 
 use super::board::{Card, Event, Row};

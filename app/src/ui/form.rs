@@ -245,3 +245,9 @@ pub fn FileForm(label: &'static str, accept: &'static str, hint: String, problem
         </form>
     }
 }
+
+/// For a deletion that cannot be undone.
+#[component]
+pub fn Confirmation() -> impl IntoView {
+    view! { <div class="fields"><Field name="confirmation" label="Type its name to confirm" required=true /></div> }
+}

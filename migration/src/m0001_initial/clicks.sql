@@ -69,11 +69,28 @@ CREATE TABLE link_totals (
 );
 CREATE INDEX link_totals_by_clicks ON link_totals (workspace_id, clicks, link_id);
 
+-- The sums of link_totals for a workspace, and for each of its domains, campaigns and tags. Made at the first click.
+CREATE TABLE link_groups (
+    workspace_id BIGINT NOT NULL,
+    -- workspace, domain, campaign or tag, and that one's id.
+    kind {name} NOT NULL,
+    key BIGINT NOT NULL,
+    clicks BIGINT NOT NULL,
+    human_clicks BIGINT NOT NULL,
+    imported_clicks BIGINT NOT NULL,
+    -- The scope of the rollups that hold a copy of its clicks, if it has one.
+    copy BIGINT,
+    -- That copy still lacks older clicks.
+    is_unfinished BOOLEAN NOT NULL DEFAULT false,
+    PRIMARY KEY (workspace_id, kind, key)
+) {clustered};
+CREATE INDEX link_groups_by_copy ON link_groups (copy) WHERE copy IS NOT NULL;
+
 -- Some of one workspace's clicks of one UTC day. service/src/rollups describes the packed columns.
 CREATE TABLE rollups (
     id {key},
-    -- A campaign has a copy of its own clicks, under the negative of its id.
-    workspace_id BIGINT NOT NULL,
+    -- The workspace's id or, in a group's copy, a random negative number.
+    scope BIGINT NOT NULL,
     day BIGINT NOT NULL,
     first_at BIGINT NOT NULL,
     last_at BIGINT NOT NULL,
@@ -86,9 +103,9 @@ CREATE TABLE rollups (
     -- Empty for a few cells, here and below.
     summary {bytes} NOT NULL
 );
-CREATE INDEX rollups_by_day ON rollups (workspace_id, day);
-CREATE INDEX rollups_by_age ON rollups (workspace_id, id);
-CREATE INDEX open_rollups ON rollups (day, workspace_id) WHERE is_open;
+CREATE INDEX rollups_by_day ON rollups (scope, day);
+CREATE INDEX rollups_by_age ON rollups (scope, id);
+CREATE INDEX open_rollups ON rollups (day, scope) WHERE is_open;
 CREATE INDEX detailed_rollups ON rollups (day) WHERE has_detail;
 
 -- A rollup's cells for a run of links. The id is the rollup's times 4096, plus the piece's number.
@@ -98,14 +115,22 @@ CREATE TABLE rollup_pieces (
     cells {bytes} NOT NULL
 );
 
--- A rollup's summary for the clicks with one key of one dimension.
+-- A rollup's summary for the clicks of one country, referrer, platform or quarter hour.
 CREATE TABLE rollup_facets (
     rollup_id BIGINT NOT NULL,
-    dimension BIGINT NOT NULL,
+    axis BIGINT NOT NULL,
     key BIGINT NOT NULL,
     summary {bytes} NOT NULL,
-    PRIMARY KEY (rollup_id, dimension, key)
+    PRIMARY KEY (rollup_id, axis, key)
 );
+
+-- A link's clicks up to an id, which are still to be removed from the rollups of a scope.
+CREATE TABLE discarded_clicks (
+    scope BIGINT NOT NULL,
+    link_id BIGINT NOT NULL,
+    through BIGINT NOT NULL,
+    PRIMARY KEY (scope, link_id)
+) {clustered};
 
 -- Who was already seen on a link that day, as a salted hash of link, address and user agent.
 CREATE TABLE visitors (

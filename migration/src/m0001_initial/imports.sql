@@ -26,9 +26,3 @@ CREATE TABLE import_remarks (
     reason TEXT NOT NULL,
     PRIMARY KEY (import_id, is_rejected, number)
 ) {clustered};
-
--- The sum of link_totals.imported_clicks, by workspace or, under the negative of its id, by campaign.
-CREATE TABLE imported_sums (
-    scope {key},
-    clicks BIGINT NOT NULL
-);

@@ -70,10 +70,11 @@ CREATE TABLE campaigns (
     grace_from BIGINT,
     is_paused BOOLEAN NOT NULL DEFAULT false,
     links BIGINT NOT NULL DEFAULT 0,
-    -- False once a link has brought clicks in or taken them out. Its figures then come from the workspace's rollups.
-    has_own_rollups BOOLEAN NOT NULL DEFAULT true,
+    -- After a repoint, its links past this id are still indexed and checked by their old destinations.
+    revisited_through BIGINT,
     UNIQUE (workspace_id, name)
 );
+CREATE INDEX campaigns_to_revisit ON campaigns (id) WHERE revisited_through IS NOT NULL;
 
 CREATE TABLE links (
     id {key},
@@ -151,6 +152,7 @@ CREATE TABLE tags (
     id {id},
     workspace_id BIGINT NOT NULL REFERENCES workspaces ON DELETE CASCADE,
     name {name} NOT NULL,
+    links BIGINT NOT NULL DEFAULT 0,
     UNIQUE (workspace_id, name)
 );
 
@@ -182,13 +184,6 @@ CREATE TABLE link_history (
     changes TEXT NOT NULL
 );
 CREATE INDEX link_history_by_link ON link_history (link_id, id);
-
--- Deleted links whose clicks are still to be removed.
-CREATE TABLE discarded_links (
-    id {key},
-    workspace_id BIGINT NOT NULL,
-    campaign_id BIGINT
-);
 
 -- Deleted workspaces whose links are still to be removed.
 CREATE TABLE discarded_workspaces (

@@ -10,7 +10,12 @@ use super::{
 };
 
 /// List campaigns
-#[utoipa::path(get, path = "/api/v1/campaigns", tag = "Campaigns", responses((status = 200, description = "The newest 1,000.", body = Items<Campaign>)))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/campaigns",
+    tag = "Campaigns",
+    responses((status = 200, description = "The newest 1,000.", body = Items<Campaign>)),
+)]
 pub async fn list_campaigns(hopline: Shared, Caller(actor): Caller) -> Answer<Json<Items<Campaign>>> {
     Ok(Items::of(hopline.campaigns(&actor).await?))
 }
@@ -18,7 +23,16 @@ pub async fn list_campaigns(hopline: Shared, Caller(actor): Caller) -> Answer<Js
 /// Make a campaign
 ///
 /// One is also made when a link first names it.
-#[utoipa::path(post, path = "/api/v1/campaigns", tag = "Campaigns", request_body = CampaignSettings, responses((status = 201, description = "The campaign.", body = Campaign), (status = 409, description = "The name is taken.")))]
+#[utoipa::path(
+    post,
+    path = "/api/v1/campaigns",
+    tag = "Campaigns",
+    request_body = CampaignSettings,
+    responses(
+        (status = 201, description = "The campaign.", body = Campaign),
+        (status = 409, description = "The name is taken."),
+    ),
+)]
 pub async fn create_campaign(
     hopline: Shared,
     Caller(actor): Caller,
@@ -28,13 +42,29 @@ pub async fn create_campaign(
 }
 
 /// Read a campaign
-#[utoipa::path(get, path = "/api/v1/campaigns/{name}", tag = "Campaigns", params(("name" = String, Path)), responses((status = 200, description = "The campaign.", body = Campaign)))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/campaigns/{name}",
+    tag = "Campaigns",
+    params(("name" = String, Path)),
+    responses((status = 200, description = "The campaign.", body = Campaign)),
+)]
 pub async fn read_campaign(hopline: Shared, Caller(actor): Caller, Segment(name): Segment) -> Answer<Json<Campaign>> {
     Ok(Json(hopline.campaign(&actor, &name).await?))
 }
 
 /// Change, repoint, pause or expire a campaign
-#[utoipa::path(patch, path = "/api/v1/campaigns/{name}", tag = "Campaigns", params(("name" = String, Path)), request_body = CampaignSettings, responses((status = 200, description = "The campaign as it is now.", body = Campaign), (status = 409, description = "The name is taken.")))]
+#[utoipa::path(
+    patch,
+    path = "/api/v1/campaigns/{name}",
+    tag = "Campaigns",
+    params(("name" = String, Path)),
+    request_body = CampaignSettings,
+    responses(
+        (status = 200, description = "The campaign as it is now.", body = Campaign),
+        (status = 409, description = "The name is taken."),
+    ),
+)]
 pub async fn edit_campaign(
     hopline: Shared,
     Caller(actor): Caller,
@@ -45,7 +75,13 @@ pub async fn edit_campaign(
 }
 
 /// Delete a campaign with its links and their clicks
-#[utoipa::path(delete, path = "/api/v1/campaigns/{name}", tag = "Campaigns", params(("name" = String, Path)), responses((status = 204, description = "Its links answer 410.")))]
+#[utoipa::path(
+    delete,
+    path = "/api/v1/campaigns/{name}",
+    tag = "Campaigns",
+    params(("name" = String, Path)),
+    responses((status = 204, description = "Its links answer 410.")),
+)]
 pub async fn delete_campaign(hopline: Shared, Caller(actor): Caller, Segment(name): Segment) -> Answer<StatusCode> {
     hopline.delete_campaign(&actor, &name).await?;
     Ok(StatusCode::NO_CONTENT)
@@ -60,7 +96,13 @@ pub struct Which {
 }
 
 /// Download who clicked, or who did not
-#[utoipa::path(get, path = "/api/v1/campaigns/{name}/recipients", tag = "Campaigns", params(("name" = String, Path), Which), responses((status = 200, description = "A row for each link.", content(("text/csv")))))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/campaigns/{name}/recipients",
+    tag = "Campaigns",
+    params(("name" = String, Path), Which),
+    responses((status = 200, description = "A row for each link.", content(("text/csv")))),
+)]
 pub async fn recipients(
     hopline: Shared,
     Caller(actor): Caller,

@@ -94,7 +94,7 @@ enum BulkResult {
     responses(
         (status = 201, description = "The new link.", body = Link),
         (status = 200, description = "The link that `reuse` found.", body = Link),
-        (status = 409, description = "The alias is taken."),
+        (status = 409, description = "The alias is taken, or the campaign has expired."),
         (status = 422, description = "The Idempotency-Key was used with another body."),
         (status = 429, description = "A rate limit is spent. See `Retry-After`."),
     ),

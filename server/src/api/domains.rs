@@ -19,7 +19,12 @@ pub struct NewDomain {
 }
 
 /// List custom domains
-#[utoipa::path(get, path = "/api/v1/domains", tag = "Domains", responses((status = 200, description = "All of them.", body = Items<Domain>)))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/domains",
+    tag = "Domains",
+    responses((status = 200, description = "All of them.", body = Items<Domain>)),
+)]
 pub async fn list_domains(hopline: Shared, Caller(actor): Caller) -> Answer<Json<Items<Domain>>> {
     Ok(Items::of(hopline.domains(&actor).await?))
 }
@@ -46,8 +51,14 @@ pub async fn read_domain(hopline: Shared, Caller(actor): Caller, Segment(host): 
 }
 
 /// Change a domain's redirects, app files or code style
-#[utoipa::path(patch, path = "/api/v1/domains/{host}", tag = "Domains", params(("host" = String, Path)), request_body = DomainPatch,
-    responses((status = 200, description = "The domain as it is now.", body = Domain)))]
+#[utoipa::path(
+    patch,
+    path = "/api/v1/domains/{host}",
+    tag = "Domains",
+    params(("host" = String, Path)),
+    request_body = DomainPatch,
+    responses((status = 200, description = "The domain as it is now.", body = Domain)),
+)]
 pub async fn edit_domain(
     hopline: Shared,
     Caller(actor): Caller,

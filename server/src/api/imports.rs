@@ -89,7 +89,13 @@ pub async fn import_file(
 }
 
 /// Import from a running Shlink or Kutt
-#[utoipa::path(post, path = "/api/v1/server-imports", tag = "Import and export", request_body = ServerImport, responses(ImportResponses))]
+#[utoipa::path(
+    post,
+    path = "/api/v1/server-imports",
+    tag = "Import and export",
+    request_body = ServerImport,
+    responses(ImportResponses),
+)]
 pub async fn import_server(
     hopline: Shared,
     Caller(actor): Caller,
@@ -99,8 +105,14 @@ pub async fn import_server(
 }
 
 /// Run an import again after its dry run
-#[utoipa::path(post, path = "/api/v1/imports/{id}/start", tag = "Import and export", params(("id" = i64, Path)), request_body = ImportOptions,
-    responses(ImportResponses))]
+#[utoipa::path(
+    post,
+    path = "/api/v1/imports/{id}/start",
+    tag = "Import and export",
+    params(("id" = i64, Path)),
+    request_body = ImportOptions,
+    responses(ImportResponses),
+)]
 pub async fn start_import(
     hopline: Shared,
     Caller(actor): Caller,

@@ -180,8 +180,13 @@ pub async fn qr_code(
 /// Ask where a visitor would go
 ///
 /// It counts no click and spends no use.
-#[utoipa::path(get, path = "/api/v1/urls/{code}/route", tag = "Links", params(("code" = String, Path), OnDomain, Imagined),
-    responses((status = 200, description = "Where, and why.", body = Route)))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/urls/{code}/route",
+    tag = "Links",
+    params(("code" = String, Path), OnDomain, Imagined),
+    responses((status = 200, description = "Where, and why.", body = Route)),
+)]
 pub async fn route(
     hopline: Shared,
     Caller(actor): Caller,

@@ -43,7 +43,22 @@ pub struct Format {
 /// Make a link for each row of a CSV or xlsx file
 ///
 /// The body is the file, or a form that holds it. Sending it again gives the same sheet, and makes no link twice.
-#[utoipa::path(post, path = "/api/v1/campaigns/{name}/sheets", tag = "Campaigns", params(("name" = String, Path), Start, UploadOptions), request_body(content = String, content_type = "application/octet-stream"), responses((status = 200, description = "The sheet, done or as a preview.", body = Sheet), (status = 202, description = "It is still running after 20 seconds, or waits for the rate limit.", body = Sheet), (status = 409, description = "The campaign has expired.")))]
+#[utoipa::path(
+    post,
+    path = "/api/v1/campaigns/{name}/sheets",
+    tag = "Campaigns",
+    params(("name" = String, Path), Start, UploadOptions),
+    request_body(content = String, content_type = "application/octet-stream"),
+    responses(
+        (status = 200, description = "The sheet, done or as a preview.", body = Sheet),
+        (
+            status = 202,
+            description = "It is still running after 20 seconds, or waits for the rate limit.",
+            body = Sheet,
+        ),
+        (status = 409, description = "The campaign has expired, or the sheet was started with another `reference`."),
+    ),
+)]
 pub async fn upload_sheet(
     hopline: Shared,
     Caller(actor): Caller,
@@ -57,25 +72,47 @@ pub async fn upload_sheet(
     let upload = Upload { file, file_name: options.file_name.or(posted_name).unwrap_or_default() };
     let sheet = hopline.upload_sheet(&actor, &name, upload).await?;
     Ok(answer(match options.preview {
-        Some(true) => sheet,
+        Some(true) => hopline.preview_sheet(&actor, sheet.id, start.reference.as_deref()).await?,
         _ => hopline.start_sheet(&actor, sheet.id, start.reference.as_deref(), PATIENCE).await?,
     }))
 }
 
 /// List a campaign's sheets
-#[utoipa::path(get, path = "/api/v1/campaigns/{name}/sheets", tag = "Campaigns", params(("name" = String, Path)), responses((status = 200, description = "The newest 100.", body = Items<Sheet>)))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/campaigns/{name}/sheets",
+    tag = "Campaigns",
+    params(("name" = String, Path)),
+    responses((status = 200, description = "The newest 100.", body = Items<Sheet>)),
+)]
 pub async fn list_sheets(hopline: Shared, Caller(actor): Caller, Segment(name): Segment) -> Answer<Json<Items<Sheet>>> {
     Ok(Items::of(hopline.sheets(&actor, &name).await?))
 }
 
 /// Read a sheet's progress and errors
-#[utoipa::path(get, path = "/api/v1/sheets/{id}", tag = "Campaigns", params(("id" = i64, Path)), responses((status = 200, description = "The sheet.", body = Sheet)))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/sheets/{id}",
+    tag = "Campaigns",
+    params(("id" = i64, Path)),
+    responses((status = 200, description = "The sheet.", body = Sheet)),
+)]
 pub async fn read_sheet(hopline: Shared, Caller(actor): Caller, sheet: Segment) -> Answer<Json<Sheet>> {
     Ok(Json(hopline.sheet(&actor, sheet.id()?).await?))
 }
 
 /// Make the links of a sheet that was previewed or has stopped
-#[utoipa::path(post, path = "/api/v1/sheets/{id}/start", tag = "Campaigns", params(("id" = i64, Path), Start), responses((status = 200, description = "It is done.", body = Sheet), (status = 202, description = "It is still running.", body = Sheet), (status = 409, description = "The campaign has expired.")))]
+#[utoipa::path(
+    post,
+    path = "/api/v1/sheets/{id}/start",
+    tag = "Campaigns",
+    params(("id" = i64, Path), Start),
+    responses(
+        (status = 200, description = "It is done.", body = Sheet),
+        (status = 202, description = "It is still running.", body = Sheet),
+        (status = 409, description = "The campaign has expired, or the sheet was started with another `reference`."),
+    ),
+)]
 pub async fn start_sheet(
     hopline: Shared,
     Caller(actor): Caller,
@@ -86,7 +123,24 @@ pub async fn start_sheet(
 }
 
 /// Download a sheet with its short links, or their QR codes
-#[utoipa::path(get, path = "/api/v1/sheets/{id}/download", tag = "Campaigns", params(("id" = i64, Path), Format), responses((status = 200, description = "The file.", content(("text/csv"), ("application/zip"), ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"))), (status = 409, description = "Its links are not all made yet.")))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/sheets/{id}/download",
+    tag = "Campaigns",
+    params(("id" = i64, Path), Format),
+    responses(
+        (
+            status = 200,
+            description = "The file.",
+            content(
+                ("text/csv"),
+                ("application/zip"),
+                ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
+            ),
+        ),
+        (status = 409, description = "Its links are not all made yet."),
+    ),
+)]
 pub async fn download_sheet(
     hopline: Shared,
     Caller(actor): Caller,
@@ -97,7 +151,13 @@ pub async fn download_sheet(
 }
 
 /// Remove a sheet's rows, and keep its links
-#[utoipa::path(delete, path = "/api/v1/sheets/{id}", tag = "Campaigns", params(("id" = i64, Path)), responses((status = 204, description = "It is removed.")))]
+#[utoipa::path(
+    delete,
+    path = "/api/v1/sheets/{id}",
+    tag = "Campaigns",
+    params(("id" = i64, Path)),
+    responses((status = 204, description = "It is removed.")),
+)]
 pub async fn delete_sheet(hopline: Shared, Caller(actor): Caller, sheet: Segment) -> Answer<StatusCode> {
     hopline.delete_sheet(&actor, sheet.id()?).await?;
     Ok(StatusCode::NO_CONTENT)

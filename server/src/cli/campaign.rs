@@ -105,14 +105,11 @@ impl CampaignCommand {
                 let file = File::open(&file).map_err(|cause| anyhow!("cannot read {}: {cause}", file.display()))?;
                 let mut sheet = hopline.upload_sheet(&actor, &name, Upload { file, file_name }).await?;
                 if dry_run {
+                    let sheet = hopline.preview_sheet(&actor, sheet.id, reference.as_deref()).await?;
                     for RowPreview { row, long_url, error, .. } in sheet.preview {
                         println!("Row {row}: {}", long_url.or(error).unwrap_or_default());
                     }
-                    eprintln!(
-                        "It has {}, named by the column “{}”.",
-                        counted(sheet.rows, "row"),
-                        reference.unwrap_or(sheet.reference)
-                    );
+                    eprintln!("It has {}, named by the column “{}”.", counted(sheet.rows, "row"), sheet.reference);
                     return Ok(());
                 }
                 // Before any link is made. It empties no file, since one may be the sheet itself.

@@ -221,7 +221,7 @@ fn only_people_count_as_recipients_and_the_counts_follow_moves_and_deletions() {
     assert_eq!([who(true), who(false)], [vec!["0×2", "1×1", "2×1"], vec!["3×0", "4×0"]]);
 
     site.owner.delete(&format!("{URLS}{}", link(2))).expect(204);
-    eventually("its clicks are gone", || (site.count("discarded_links") == 0).then_some(()));
+    eventually("its clicks are gone", || (site.count("discarded_clicks") == 0).then_some(()));
     assert_eq!(figures("spring"), [4, 2, 3, 8]);
     site.owner.patch(&format!("{URLS}{}", link(1)), json!({"campaign": "autumn"})).expect(200);
     site.visit(link(1));
@@ -231,10 +231,10 @@ fn only_people_count_as_recipients_and_the_counts_follow_moves_and_deletions() {
     site.owner.delete(SPRING).expect(204);
     assert_eq!(site.visit(link(3)), "410");
     eventually("its links are gone", || {
-        (site.count("clicks") == 5 && site.count("discarded_links") == 0).then_some(())
+        (site.count("clicks") == 5 && site.count("discarded_clicks") == 0).then_some(())
     });
     site.tidy();
-    assert_eq!(["links", "rollups WHERE workspace_id < 0", "sheet_parts"].map(|rows| site.count(rows)), [1, 0, 0]);
+    assert_eq!(["links", "rollups WHERE scope < 0", "sheet_parts"].map(|rows| site.count(rows)), [1, 0, 0]);
 }
 
 #[test]
@@ -290,4 +290,56 @@ fn a_file_may_come_in_a_form_and_results_name_the_recipient() {
     site.visit(path(&downloaded(&site.owner, &sheet)[2][2]));
     site.settle();
     assert_eq!(site.owner.get(&format!("{SPRING}/stats")).json()["top_links"][0]["reference"], "1");
+}
+
+#[test]
+fn search_finds_repointed_links_by_their_new_destination() {
+    let site = with_campaign(&[]);
+    upload(&site.owner, &numbered(450));
+    let found =
+        |words: &str| site.owner.get(&format!("{URLS}?search={words}")).json()["items"].as_array().unwrap().len();
+    assert_eq!(found("example.com/c/449"), 1);
+    site.owner.patch(SPRING, json!({"destination": "moved.example/{customer_id}", "repoint": true})).expect(200);
+    eventually("the last link is indexed again", || (found("moved.example/449") == 1).then_some(()));
+    assert_eq!(found("example.com/c/"), 0);
+}
+
+#[test]
+fn an_expired_campaign_takes_no_link_and_holds_up_no_other() {
+    let site = with_campaign(&[]);
+    site.owner.patch(SPRING, json!({"expires_at": "2020-01-01T00:00:00Z"})).expect(200);
+    let [late, other] = ["spring", "summer"].map(|name| json!({"long_url": "example.com", "campaign": name}));
+    assert_eq!(site.owner.post(URLS, late.clone()).expect(409).json()["field"], "campaign");
+    let results = &site.owner.post("/api/v1/urls/bulk", json!({"links": [late, other]})).expect(200).json()["results"];
+    assert_eq!(json!([results[0]["problem"]["code"], results[1]["link"]["campaign"]]), json!(["conflict", "summer"]));
+}
+
+#[test]
+fn the_column_that_names_recipients_shows_in_a_preview_and_is_fixed_by_the_start() {
+    let site = with_campaign(&[]);
+    let send = |query: &str| site.owner.send("POST", &format!("{SPRING}/sheets?{query}"), SHEET);
+    send("preview=true&reference=nothing").expect(400);
+    assert_eq!(send("preview=true&reference=phone").expect(200).json()["reference"], "Phone");
+    assert_eq!(send("reference=name").expect(200).json()["reference"], "Name");
+    send("reference=Name").expect(200);
+    assert_eq!(send("reference=phone").expect(409).json()["field"], "reference");
+}
+
+#[test]
+fn savings_count_the_codes_that_links_really_get() {
+    let site = with_campaign(&["--code-length=12"]);
+    let link =
+        site.create(json!({"long_url": format!("https://example.com/{}", "a".repeat(200)), "campaign": "spring"}));
+    let saved = text(&link["long_url"]).len() - text(&link["short_url"]).len();
+    let page = site.signed_in(OWNER).get("/app/campaigns/spring/recipients").expect(200).text();
+    assert!(page.contains(&format!("{saved} characters")), "{page}");
+}
+
+#[test]
+fn no_edit_saves_a_link_from_its_campaigns_deletion() {
+    let site = TestSite::start();
+    site.create(json!({"long_url": "example.com", "custom_alias": "a", "campaign": "spring"}));
+    // As it is until the sweep reaches the link.
+    site.rows::<i64>("DELETE FROM campaigns");
+    site.owner.patch("/api/v1/urls/a", json!({"title": "Kept"})).expect(404);
 }

@@ -221,3 +221,16 @@ fn only_a_visitor_on_the_machine_itself_may_shorten_without_a_key() {
     }
     TestSite::with(&["--trust-local-visitors=off", "--anonymous-links=on"]).visitor().post(URLS, link).expect(201);
 }
+
+#[test]
+fn a_receipt_holds_nothing_to_test_a_password_against() {
+    let site = TestSite::start();
+    for password in ["first secret", "second secret"] {
+        site.owner
+            .with("Idempotency-Key", password)
+            .post(URLS, json!({"long_url": "a.example", "password": password}))
+            .expect(201);
+    }
+    assert_eq!(site.rows::<Vec<u8>>("SELECT DISTINCT request_hash FROM receipts").len(), 1);
+    site.owner.with("Idempotency-Key", "first secret").post(URLS, json!({"long_url": "a.example"})).expect(422);
+}

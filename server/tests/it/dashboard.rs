@@ -131,3 +131,12 @@ fn an_open_dashboard_gets_nothing_until_a_click_arrives_on_any_node() {
     let list = browser.post("/app/do/find-links", json!({"workspace_id": 1, "query": {}})).json();
     assert_eq!(list["rows"][0]["days"].as_array().unwrap().iter().filter_map(Value::as_i64).sum::<i64>(), 1);
 }
+
+#[test]
+fn a_card_whose_rows_have_no_clicks_draws_empty_bars() {
+    let site = TestSite::start();
+    let rule = json!({"long_url": "example.org", "browsers": ["Firefox"]});
+    site.create(json!({"long_url": "example.com", "custom_alias": "a", "rules": [rule]}));
+    let page = site.signed_in(OWNER).get("/app/analytics?link=a").expect(200).text();
+    assert_eq!((page.matches(r#"width="0.0%""#).count(), page.contains("NaN")), (2, false));
+}

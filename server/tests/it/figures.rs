@@ -9,7 +9,7 @@ use jiff::{Timestamp, ZonedDateTime, tz::TimeZone};
 use rand::{RngExt, SeedableRng, rngs::SmallRng, seq::IndexedRandom};
 use serde_json::{Value, json};
 
-use crate::support::{TestSite, text};
+use crate::support::{OWNER, TestSite, text};
 
 const LINKS: i64 = 400;
 const MINUTE: i64 = 60_000;
@@ -102,14 +102,18 @@ struct Question {
 
 impl Question {
     /// Without detail, a question keeps to what outlives single clicks.
-    fn random(random: &mut SmallRng, rows: &[Row], with_detail: bool) -> Self {
+    fn random(random: &mut SmallRng, site: &TestSite, rows: &[Row], with_detail: bool) -> Self {
         let link = rows.choose(random).unwrap().link_id;
-        let (subject, links) = match random.random_range(0..6) {
-            0 => (format!("link=l{link}"), vec![link]),
-            1 => ("tag=t".into(), (1..=LINKS).step_by(3).collect()),
-            2 => ("campaign=c".into(), (5..60).collect()),
-            _ => (String::new(), (1..=LINKS).collect()),
+        let (tagged, recipients) = ("id IN (SELECT link_id FROM link_tags)", "campaign_id IS NOT NULL");
+        let (subject, test) = match random.random_range(0..9) {
+            0 => (format!("link=l{link}"), format!("id = {link}")),
+            1 | 2 => ("tag=t".into(), tagged.into()),
+            3 => ("campaign=c".into(), recipients.into()),
+            4 => ("campaign=c&tag=t".into(), format!("{tagged} AND {recipients}")),
+            5 => (format!("domain={}", site.hopline.site.host()), "domain_id = 0".into()),
+            _ => (String::new(), "true".into()),
         };
+        let links = site.rows(&format!("SELECT id FROM links WHERE id <= {LINKS} AND {test} ORDER BY id"));
         let grain = if with_detail { *[1, MINUTE, 15 * MINUTE, DAY].choose(random).unwrap() } else { 15 * MINUTE };
         let mut edges = [0, 1].map(|_| (day_start(random) + random.random_range(-DAY..2 * DAY)) / grain * grain);
         edges.sort_unstable();
@@ -250,7 +254,7 @@ fn count<K: Ord>(keys: impl Iterator<Item = K>) -> BTreeMap<K, i64> {
 }
 
 fn ask(site: &TestSite, random: &mut SmallRng, rows: &[Row], times: usize, with_detail: bool) {
-    (0..times).for_each(|_| Question::random(random, rows, with_detail).check(site, rows, with_detail));
+    (0..times).for_each(|_| Question::random(random, site, rows, with_detail).check(site, rows, with_detail));
 }
 
 #[test]
@@ -265,7 +269,7 @@ fn every_figure_is_a_plain_count_before_and_after_merging_and_deleting() {
     ask(&site, random, &rows, 40, true);
 
     site.owner.post("/api/v1/actions", json!({"action": "delete", "codes": ["l1", "l77", "l399"]})).expect(200);
-    eventually("their clicks are gone", || (site.count("discarded_links") == 0).then_some(()));
+    eventually("their clicks are gone", || (site.count("discarded_clicks") == 0).then_some(()));
     rows.retain(|row| ![1, 77, 399].contains(&row.link_id));
     assert_eq!(site.count(&format!("clicks WHERE link_id <= {LINKS}")), rows.len() as i64);
     ask(&site, random, &rows, 20, true);
@@ -287,7 +291,7 @@ fn one_filter_is_a_plain_count_on_busy_days_with_many_referrers() {
     let rows = rows(&site);
     assert!(site.count("rollup_facets") > 1000);
     let has_one_filter = |question: &Question| question.filters.len() == 1 && question.query.starts_with('&');
-    let questions = std::iter::repeat_with(|| Question::random(random, &rows, true)).filter(has_one_filter);
+    let questions = std::iter::repeat_with(|| Question::random(random, &site, &rows, true)).filter(has_one_filter);
     questions.take(30).for_each(|question| question.check(&site, &rows, true));
     for host in ["r0.example", "r350.example", "r699.example", "never.example"] {
         let counted = rows.iter().filter(|row| row.values[1] == host).count();
@@ -295,8 +299,113 @@ fn one_filter_is_a_plain_count_on_busy_days_with_many_referrers() {
     }
 
     site.owner.delete("/api/v1/urls/l1").expect(204);
-    eventually("its clicks are gone", || (site.count("discarded_links") == 0).then_some(()));
+    eventually("its clicks are gone", || (site.count("discarded_clicks") == 0).then_some(()));
     assert_eq!(site.count("rollup_facets WHERE rollup_id NOT IN (SELECT id FROM rollups)"), 0);
+}
+
+/// Adds days that are busy enough for copies, and for facets by the quarter hour.
+fn with_busy_days(site: &TestSite) {
+    let traffic = Traffic::new((1..=LINKS).collect());
+    for (number, day) in [(41, DAYS[2]), (42, DAYS[3])] {
+        let start = format!("{day}T00:00:00Z").parse::<Timestamp>().unwrap().as_millisecond();
+        site.add_clicks(number, traffic.clicks(number as u64, start..start + DAY, 33_000));
+    }
+}
+
+fn wait_for_copies(site: &TestSite, count: i64) {
+    eventually("the groups have copies", || {
+        (site.tidy(), site.count("link_groups WHERE copy IS NOT NULL AND NOT is_unfinished") == count).1.then_some(())
+    });
+}
+
+#[test]
+fn groups_count_the_same_from_their_copies_while_links_come_and_go() {
+    let (site, random) = (TestSite::start(), &mut SmallRng::seed_from_u64(7));
+    with_traffic(&site, random);
+    with_busy_days(&site);
+    wait_for_copies(&site, 2);
+    let start = day_start(random);
+    site.add_clicks(43, Traffic::new((1..=LINKS).collect()).clicks(43, start..start + DAY, 500));
+    ask(&site, random, &rows(&site), 15, true);
+
+    site.owner.post("/api/v1/actions", json!({"action": "tag", "codes": ["l2", "l4"], "tags": ["t"]})).expect(200);
+    site.owner.patch("/api/v1/urls/l7", json!({"tags": [], "campaign": null})).expect(200);
+    assert_eq!(site.owner.get("/api/v1/stats?campaign=c&link=l7").json()["click_count"], 0);
+    assert_eq!(site.count("link_groups WHERE copy IS NOT NULL AND NOT is_unfinished"), 1);
+    ask(&site, random, &rows(&site), 8, true);
+
+    wait_for_copies(&site, 2);
+    site.owner.delete("/api/v1/urls/l10").expect(204);
+    let shlink =
+        site.visitor().with("X-Api-Key", &site.instance.run(&["key", "create", "--user", OWNER, "--name", "shlink"]));
+    shlink.delete("/rest/v3/short-urls/l13/visits").expect(200);
+    eventually("their clicks are gone", || (site.count("discarded_clicks") == 0).then_some(()));
+    assert_eq!(site.count("link_groups WHERE copy IS NOT NULL AND NOT is_unfinished"), 2);
+    let rows = rows(&site);
+    ask(&site, random, &rows, 12, true);
+    let tagged: Vec<i64> = site.rows("SELECT link_id FROM link_tags");
+    let clicks = Vec::from_iter(rows.iter().filter(|row| tagged.contains(&row.link_id)));
+    let tag = &shlink.get("/rest/v3/tags/stats").json()["tags"]["data"][0];
+    assert_eq!(
+        json!([tag["shortUrlsCount"], tag["visitsSummary"]["total"], tag["visitsSummary"]["bots"]]),
+        json!([tagged.len(), clicks.len(), clicks.iter().filter(|row| row.is_bot).count()])
+    );
+    assert_eq!(site.owner.get("/api/v1/stats?tag=t").json()["click_count"], clicks.len());
+
+    site.owner.delete("/api/v1/tags/t").expect(204);
+    wait_for_copies(&site, 1);
+    assert_eq!(site.count("(SELECT DISTINCT scope FROM rollups WHERE scope < 0) AS copies"), 1);
+}
+
+#[test]
+fn a_range_that_cuts_a_busy_day_is_a_plain_count() {
+    let (site, random) = (TestSite::start(), &mut SmallRng::seed_from_u64(8));
+    with_traffic(&site, random);
+    with_busy_days(&site);
+    assert!(site.count("rollup_facets") > 2 * 96);
+    let (rows, first) = (rows(&site), format!("{}T00:00:00Z", DAYS[2]).parse::<Timestamp>().unwrap().as_millisecond());
+    let cuts_them = |question: &Question| {
+        let is_inside =
+            |edge: i64| (first..first + 2 * DAY).contains(&edge) && edge % DAY > 0 && edge % (15 * MINUTE) == 0;
+        question.filters.is_empty()
+            && question.query.starts_with('&')
+            && (is_inside(question.times.start) || is_inside(question.times.end))
+    };
+    let questions = std::iter::repeat_with(|| Question::random(random, &site, &rows, true)).filter(cuts_them);
+    questions.take(10).for_each(|question| question.check(&site, &rows, true));
+
+    // The period before is cut at any minute.
+    for _ in 0..20 {
+        let [start, length] = [2 * DAY, DAY].map(|most| random.random_range(0..most) / MINUTE * MINUTE);
+        let times = first + start..first + start + length;
+        let totals = site.totals_before(instant(times.start)..instant(times.end));
+        assert_eq!(totals.click_count, rows.iter().filter(|row| times.contains(&row.at)).count() as i64, "{times:?}");
+    }
+}
+
+#[test]
+fn clicks_that_are_stored_while_a_copy_is_made_are_in_it_once() {
+    let site = TestSite::start();
+    site.instance.run(&["domain", "add", "go.example.org", "--user", OWNER]);
+    eventually("the domain is known", || {
+        (site.owner.post("/api/v1/urls", json!({"long_url": "example.com", "domain": "go.example.org"})).status == 201)
+            .then_some(())
+    });
+    site.link("plain");
+    let (traffic, ids) =
+        (Traffic::new(site.rows("SELECT id FROM links")), site.rows::<i64>("SELECT id FROM links WHERE domain_id > 0"));
+    let now = site.hopline.clock.now();
+    site.add_clicks(1, traffic.clicks(1, now - 30 * DAY..now, 50_000));
+    std::thread::scope(|scope| {
+        let copying = scope.spawn(|| wait_for_copies(&site, 2));
+        for number in (2..30).take_while(|_| !copying.is_finished()) {
+            site.add_clicks(number, traffic.clicks(number as u64, now - 3 * DAY..now, 20));
+        }
+    });
+    let own = site.count(&format!("clicks WHERE link_id = {}", ids[0]));
+    let counted = ["go.example.org", site.hopline.site.host()]
+        .map(|host| site.owner.get(&format!("/api/v1/stats?domain={host}")).expect(200).json()["click_count"].clone());
+    assert_eq!(counted, [own, site.count("clicks") - own]);
 }
 
 #[test]
@@ -328,7 +437,7 @@ fn totals_and_charts_outlive_single_clicks_and_a_filter_says_that_it_cannot() {
     );
     site.owner.get("/api/v1/clicks?to=2026-12-01T00:00:00Z&format=csv").expect(422);
     assert_eq!(site.owner.get("/api/v1/clicks").json()["kept_since"], "2026-11-02T00:00:00Z");
-    let browser = site.signed_in(crate::support::OWNER);
+    let browser = site.signed_in(OWNER);
     assert!(
         browser
             .get("/app/analytics?period=all&country=US")

@@ -397,3 +397,28 @@ fn a_dump_that_is_read_again_in_another_zone_adds_no_clicks() {
         assert_eq!(clicks(&site, "urls/a/stats"), [1, 0, 0, 0]);
     }
 }
+
+#[test]
+fn a_dump_keeps_the_zone_of_its_upload_and_refuses_another() {
+    let site = TestSite::start();
+    let dump = "INSERT INTO `yourls_url` VALUES ('a','https://example.com/a','A','2021-01-01 00:00:00','',1);";
+    let start = format!("/api/v1/imports/{}/start", upload(&site, "dry_run=true&timezone=Asia/Tokyo", dump)["id"]);
+    site.owner.post(&start, json!({"dry_run": true})).expect(200);
+    assert_eq!(site.owner.post(&start, json!({"timezone": "Europe/Paris"})).expect(400).json()["field"], "timezone");
+    site.owner.post(&start, json!({"timezone": "Asia/Tokyo"})).expect(200);
+    assert_eq!(site.owner.get("/api/v1/urls/a").json()["created_at"], "2020-12-31T15:00:00Z");
+}
+
+#[test]
+fn bare_totals_follow_their_links_between_groups() {
+    let site = TestSite::start();
+    upload(&site, "", "code,url,tags,clicks\na,example.com,t,100\nb,example.com,t,20\nc,example.com,,3");
+    let imported =
+        || ["", "tag=t", "campaign=c", "campaign=c&tag=t"].map(|query| clicks(&site, &format!("stats?{query}"))[1]);
+    site.owner.patch("/api/v1/urls/b", json!({"campaign": "c"})).expect(200);
+    site.owner.patch("/api/v1/urls/c", json!({"campaign": "c"})).expect(200);
+    assert_eq!(imported(), [123, 120, 23, 20]);
+    site.owner.patch("/api/v1/urls/c", json!({"campaign": null, "tags": ["t"]})).expect(200);
+    site.owner.delete("/api/v1/urls/a").expect(204);
+    assert_eq!(imported(), [23, 23, 20, 20]);
+}

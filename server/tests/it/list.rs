@@ -124,3 +124,14 @@ fn a_mistyped_filter_is_refused_and_not_passed_over() {
     }
     site.owner.get("/api/v1/urls?tag=print&_=1").expect(200);
 }
+
+#[test]
+fn search_tells_a_words_start_from_its_middle() {
+    let site = TestSite::start();
+    for (alias, path) in [("start", "p/47115"), ("middle", "p/94711"), ("other", "p/4712")] {
+        site.create(json!({"long_url": format!("example.com/{path}"), "custom_alias": alias}));
+    }
+    let found =
+        ["p/4711", "/47115", "4711", "p/471"].map(|words| listed(&site, &format!("search={words}"), 10).join(" "));
+    assert_eq!(found, ["start", "start", "middle start", "other start"]);
+}

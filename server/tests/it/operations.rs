@@ -88,6 +88,7 @@ fn metrics_have_a_port_of_their_own_and_logs_can_be_json() {
         r#"store_up{store="database"}"#,
     ];
     assert_eq!(samples.map(|sample| node.metric(&format!("hopline_{sample}"))), [7.0, 1.0, 7.0, 1.0]);
+    eventually("it has followed the feed lately", || (node.metric("hopline_feed_age_seconds") < 1.0).then_some(()));
     assert!(node.log().lines().all(|line| serde_json::from_str::<Value>(line).unwrap()["message"].is_string()));
 
     let mut health = instance.command(&["health", "--listen", node.client.origin.trim_start_matches("http://")]);

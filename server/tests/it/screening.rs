@@ -170,6 +170,11 @@ fn safe_browsing_refuses_at_once_or_blocks_later_and_is_sent_no_query() {
     assert_eq!(site.owner.post(URLS, json!({"long_url": BAD})).expect(400).json()["code"], "blocked_destination");
     site.owner.patch("/api/v1/urls/fine", json!({"fallback_url": "bad.example/y"})).expect(400);
 
+    site.create(json!({"long_url": "example.com", "custom_alias": "recipient", "campaign": "c"}));
+    site.tidy();
+    let repoint = |to: &str| site.owner.patch("/api/v1/campaigns/c", json!({"destination": to, "repoint": true}));
+    assert_eq!(repoint("bad.example/{reference}").expect(400).json()["field"], "destination");
+
     is_down.store(true, SeqCst);
     site.create(json!({"long_url": "bad.example/later", "custom_alias": "a"}));
     site.owner
@@ -179,10 +184,15 @@ fn safe_browsing_refuses_at_once_or_blocks_later_and_is_sent_no_query() {
         )
         .expect(200);
     assert_eq!(site.visit("/a"), "https://bad.example/later");
+    repoint("bad.example/unnoticed").expect(200);
+    eventually("its links wait to be checked", || {
+        (site.count(&format!("unchecked_links WHERE link_id = {}", site.id_of("recipient"))) == 1).then_some(())
+    });
     is_down.store(false, SeqCst);
     site.tidy();
     assert!(site.visitor().get("/a").expect(403).text().contains("Advisory provided by Google"));
     assert_eq!(site.count("unchecked_links"), 0);
+    assert_eq!(site.visit("/recipient"), "403");
     for request in google.received() {
         assert!(
             request.head.starts_with("GET /v5/urls:search?key=k3y")

@@ -1,17 +1,21 @@
 use std::{
+    ops::Range,
     sync::{Arc, LazyLock},
     time::Duration,
 };
 
 use clap::Parser;
 use hopline::{Server, cli::Cli};
+use hopline_domain::stats::{StatsQuery, Totals};
 use hopline_service::{
     Clock, Hopline,
     clicks::Click,
     db::{Query, Sql},
     operations::Role,
+    stats::{Question, Reader},
 };
 use hopline_testkit::{Client, Instance, Reply, Stack, eventually};
+use jiff::Timestamp;
 use sea_orm::TryGetableMany;
 use serde_json::{Value, json};
 use tokio::{runtime::Runtime, sync::oneshot, task::JoinHandle};
@@ -80,6 +84,10 @@ impl TestSite {
         self.signed_in("admin@example.com")
     }
 
+    pub fn setup_link(&self) -> String {
+        RUNTIME.block_on(self.hopline.setup_link()).unwrap().unwrap()
+    }
+
     pub fn id_of(&self, code: &str) -> String {
         self.rows::<i64>(&format!("SELECT id FROM links WHERE code = '{code}'"))[0].to_string()
     }
@@ -132,6 +140,13 @@ impl TestSite {
     /// Stores a batch of past clicks, as a node would. A `number` that was given before changes nothing.
     pub fn add_clicks(&self, number: i64, clicks: Vec<Click<&str>>) {
         RUNTIME.block_on(self.hopline.add_clicks(&self.hopline.operator(), "test", number, clicks)).unwrap();
+    }
+
+    /// What the owner's dashboard would compare with, if this were the period before.
+    pub fn totals_before(&self, times: Range<Timestamp>) -> Totals {
+        let question = Question { query: StatsQuery::default(), before: Some(times) };
+        let owner = Reader::Actor(RUNTIME.block_on(self.hopline.operator_as(Some(OWNER))).unwrap());
+        RUNTIME.block_on(self.hopline.overview(&owner, &question)).unwrap().before.unwrap()
     }
 
     pub fn rows<T: TryGetableMany>(&self, sql: &str) -> Vec<T> {

@@ -67,3 +67,15 @@ fn codes_cannot_be_guessed_and_a_password_reset_does_not_skip_them() {
     site.instance.run(&["user", "reset-two-factor", OWNER]);
     assert!(is_signed_in(&site.signed_in(OWNER)));
 }
+
+#[test]
+fn the_setup_link_does_not_skip_the_code() {
+    let site = TestSite::start();
+    let (_, recovery) = enrol(&site);
+    let (browser, link) = (site.visitor(), site.setup_link());
+    let fields = [("setup", token_of(&link)), ("email", OWNER), ("password", PASSWORD)];
+    let page = browser.submit(path_of(&link), "register", &fields).expect(303).header("location").to_owned();
+    assert!(!is_signed_in(&browser));
+    let waiting = (browser, page);
+    assert_eq!((enter(&waiting, recovery.lines().next().unwrap()), waiting.0.get("/app/admin").status), (303, 200));
+}

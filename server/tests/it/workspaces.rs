@@ -108,3 +108,12 @@ fn deleting_a_workspace_stops_all_its_links_and_no_others() {
     assert_eq!([delete("yes"), delete("owner's workspace")], [400, 303]);
     assert_eq!(["/l0", "/l1099", "/other"].map(|path| site.visit(path)), ["410", "410", "https://example.org/"]);
 }
+
+#[test]
+fn an_invitation_expires_with_the_key_that_made_it() {
+    let site = TestSite::start();
+    let script = site.key_of(&site.signed_in(OWNER), "full", "1");
+    let invitation = script.post("/api/v1/workspace/invitations", json!({"role": "viewer"})).expect(201).json();
+    let open = || site.visitor().get(path_of(text(&invitation["url"]))).status;
+    assert_eq!((open(), site.advance(86_401), open()), (200, (), 410));
+}

@@ -6,7 +6,7 @@ use hopline_domain::{
 };
 use sea_orm::{ActiveModelTrait, ActiveValue::Set, ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
 
-use super::{Actor, Browser, Member, User, Via, Visitor, passwords, rows::user, tickets::Purpose};
+use super::{Actor, Browser, Member, SecondStep, User, Via, Visitor, passwords, rows::user, tickets::Purpose};
 use crate::{
     Hopline, Result,
     clock::{DAY, HOUR},
@@ -59,7 +59,7 @@ impl Hopline {
         admission: Admission<'_>,
         email: &str,
         password: &str,
-    ) -> Result<()> {
+    ) -> Result<SecondStep> {
         self.check_admission(&browser.visitor, admission).await?;
         let email = Email::parse(email)?;
         hopline_domain::accounts::check_new_password(password)?;
@@ -80,23 +80,42 @@ impl Hopline {
             self.redeem_ticket(&change, Purpose::Setup, token).await?;
         }
         let user = self.insert_user(&change, &email, Some(password_hash), is_admin, is_admin).await?;
-        // An invitation opens one workspace, not the whole instance.
         let is_invited = matches!(admission, Admission::Invitation(_));
-        let may_own = !is_invited || self.may_sign_up(&browser.visitor);
-        let adopted = if may_own { adopt_guest_links(&mut change, &browser.visitor, user.id).await? } else { None };
-        if adopted.is_some() || !is_invited {
-            self.give_workspace(&change, &user, adopted, !is_admin).await?;
-        }
+        self.settle_newcomer(&mut change, &user, &browser.visitor, is_invited, !is_admin).await?;
         let joined = match admission {
             Admission::Invitation(token) => Some(self.join_by_ticket(&change, user.id, token).await?),
             _ => None,
         };
         self.commit(change).await?;
-        self.start_session(browser, &user, joined).await
+        self.start_session(browser, &user, joined).await.map(|()| None)
+    }
+
+    /// Gives a new account a workspace with the links that its browser made, unless it has come only to join another.
+    pub(super) async fn settle_newcomer(
+        &self,
+        change: &mut Change,
+        user: &user::Model,
+        visitor: &Visitor,
+        is_invited: bool,
+        is_self_registered: bool,
+    ) -> Result<()> {
+        // An invitation opens one workspace, not the whole instance.
+        let may_own = !is_invited || self.may_sign_up(visitor);
+        let adopted = if may_own { adopt_guest_links(change, visitor, user.id).await? } else { None };
+        if adopted.is_some() || !is_invited {
+            self.give_workspace(change, user, adopted, is_self_registered).await?;
+        }
+        Ok(())
     }
 
     /// For an operator who made an account before they opened the link. Its password shows that it is not a stranger's.
-    async fn promote_by_setup(&self, browser: &Browser, token: &str, user: user::Model, password: &str) -> Result<()> {
+    async fn promote_by_setup(
+        &self,
+        browser: &Browser,
+        token: &str,
+        user: user::Model,
+        password: &str,
+    ) -> Result<SecondStep> {
         let password_hash = match user.password_hash.clone() {
             None => passwords::hash_new(password).await?,
             Some(hash) if passwords::matches(password, Some(hash.clone())).await? => hash,
@@ -116,7 +135,7 @@ impl Hopline {
         let vouch = "UPDATE workspaces SET is_self_registered = false WHERE id IN (SELECT workspace_id FROM members WHERE user_id = $1 AND role = 'owner')";
         change.db.run(sql!(vouch, user.id)).await?;
         self.commit(change).await?;
-        self.start_session(browser, &user, None).await
+        self.let_in(browser, &user).await
     }
 
     /// Makes an account with a workspace of its own. Without a password, returns a link that sets one.
@@ -196,7 +215,7 @@ impl Hopline {
         Ok(user.insert(&change.db).await?)
     }
 
-    pub(super) async fn give_workspace(
+    async fn give_workspace(
         &self,
         change: &Change,
         user: &user::Model,

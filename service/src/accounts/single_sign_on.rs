@@ -170,7 +170,7 @@ impl Hopline {
             Some(token) => self.invitation(token).await.is_ok(),
             None => false,
         };
-        let change = self.begin_change(0).await?;
+        let mut change = self.begin_change(0).await?;
         let known: Option<i64> = change
             .db
             .optional(sql!(
@@ -208,9 +208,8 @@ impl Hopline {
                 }
                 None if self.settings.oidc_sign_up || self.is_sign_up_open() || is_invited => {
                     let user = self.insert_user(&change, &email, None, false, true).await?;
-                    if !is_invited {
-                        self.give_workspace(&change, &user, None, !self.settings.oidc_sign_up).await?;
-                    }
+                    self.settle_newcomer(&mut change, &user, &browser.visitor, is_invited, !self.settings.oidc_sign_up)
+                        .await?;
                     user.id
                 }
                 None => return refuse("You have no account here. Ask for an invitation."),

@@ -87,10 +87,7 @@ pub(crate) async fn move_link(db: &Transaction, link: &StoredLink, former: Optio
     let moves =
         [(former, -1), (link.campaign_id(), 1)].into_iter().filter_map(|(id, change)| Some((link, id?, change)));
     count_members(db, &Vec::from_iter(moves)).await?;
-    note_kept(db, std::slice::from_ref(link)).await?;
-    let give_up = "UPDATE campaigns SET has_own_rollups = false
-        WHERE id IN ($1, $2) AND EXISTS (SELECT 1 FROM link_totals WHERE link_id = $3)";
-    db.run(sql!(give_up, former, link.campaign_id(), link.id)).await.map(drop)
+    note_kept(db, std::slice::from_ref(link)).await
 }
 
 /// Each link joins a campaign, for 1, or leaves it, for -1, and takes its first click along.

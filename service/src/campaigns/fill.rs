@@ -12,7 +12,7 @@ use url::form_urlencoded;
 
 use super::{
     recipe::{REFERENCE, Recipe},
-    rows::SheetRow,
+    rows::{SheetRow, column_named},
     sheets::{Outcome, StoredSheet},
 };
 use crate::{
@@ -38,7 +38,7 @@ impl Filler {
     pub fn new(recipe: &Recipe, columns: &[String], reference: usize, site: &Site) -> Result<Self, Problem> {
         let template = recipe.template(site)?;
         let source = |name: &String| {
-            let column = columns.iter().position(|column| field_key(column) == field_key(name));
+            let column = column_named(columns, name);
             column.or((field_key(name) == REFERENCE).then_some(reference)).ok_or_else(|| {
                 Problem::invalid(
                     "file",

@@ -16,7 +16,7 @@ use crate::{
     clock::timestamp,
     db::{Query, Sql, sql},
     feed::Change,
-    links::{CAMPAIGN_CODE_LENGTH, named_id},
+    links::named_id,
     operations::{Job, make_due},
     redirects::Group,
 };
@@ -38,6 +38,7 @@ impl Hopline {
     pub async fn create_campaign(&self, actor: &Actor, settings: CampaignSettings) -> Result<Campaign> {
         let workspace_id = actor.require(Permission::CreateLinks)?.workspace_id;
         let name = required_name(settings.name.as_deref())?;
+        self.vet_template(&settings).await?;
         let change = self.begin_change(0).await?;
         let make = "INSERT INTO campaigns (workspace_id, name) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING id";
         let id = change.db.optional(sql!(make, workspace_id, &name)).await?.ok_or_else(|| name_taken(&name))?;
@@ -48,6 +49,7 @@ impl Hopline {
 
     pub async fn edit_campaign(&self, actor: &Actor, name: &str, settings: CampaignSettings) -> Result<Campaign> {
         let workspace_id = actor.require(Permission::EditLinks)?.workspace_id;
+        self.vet_template(&settings).await?;
         let mut change = self.begin_change(0).await?;
         let id = named_id(&change.db, "campaign", workspace_id, name).await?;
         let reaches_links =
@@ -83,15 +85,23 @@ impl Hopline {
 
     /// The characters and the text-message segments that its short links save, beside `text` other characters.
     pub async fn campaign_savings(&self, actor: &Actor, name: &str, text: u16) -> Result<(i64, i64)> {
-        let campaign = self.campaign(actor, name).await?;
+        let id = named_id(self.db.read(), "campaign", actor.require(Permission::Read)?.workspace_id, name).await?;
+        let domain_id = self.db.read().one(sql!("SELECT domain_id FROM campaigns WHERE id = $1", id)).await?;
         let lengths = self
             .db
             .read()
-            .all(sql!("SELECT characters, links FROM campaign_lengths WHERE campaign_id = $1", campaign.id))
+            .all(sql!("SELECT characters, links FROM campaign_lengths WHERE campaign_id = $1", id))
             .await?;
-        let short = sms::characters(&self.site.short_url("").replace(self.site.authority(), &campaign.domain))
-            + i64::from(CAMPAIGN_CODE_LENGTH);
+        let short = self.with_site(domain_id, |site| sms::characters(&site.short_url("")))
+            + i64::from(self.campaign_code_length(domain_id));
         Ok(sms::savings(&lengths, short, text.into()))
+    }
+
+    /// Before the lock is taken, since it may wait for Google.
+    async fn vet_template(&self, settings: &CampaignSettings) -> Result<(), Problem> {
+        let recipe = Recipe { destination: settings.destination.clone().flatten(), ..Recipe::default() };
+        let refusal = self.vet(Vec::from_iter(recipe.sample(&self.site).as_deref().map(|url| (0, url)))).await.pop();
+        refusal.map_or(Ok(()), |(_, problem)| Err(problem.on("destination")))
     }
 
     async fn apply_settings(
@@ -138,6 +148,7 @@ impl Hopline {
                 .await?;
             set("repoint", recipe.json()?.into());
             set("repointed_at", change.position.into());
+            set("revisited_through", 0_i64.into());
             make_due(&change.db, Job::ScreenLinks).await?;
         } else if recipe.destination.is_some() {
             recipe.template(&self.site)?;
@@ -220,6 +231,10 @@ impl Hopline {
 
 fn required_name(name: Option<&str>) -> Result<String, Problem> {
     parse_name("name", name)?.ok_or_else(|| Problem::invalid("name", "A campaign needs a name."))
+}
+
+pub(crate) fn has_expired() -> Problem {
+    ProblemCode::Conflict.because("The campaign has expired. Give it a later expiry first.")
 }
 
 fn name_taken(name: &str) -> Problem {

@@ -11,5 +11,6 @@ mod upload;
 
 pub(crate) use counts::{Waits, count_deleted_links, count_new_links, move_link, response};
 pub use download::SheetFormat;
+pub(crate) use manage::has_expired;
 pub(crate) use recipe::Recipe;
 pub use upload::Upload;

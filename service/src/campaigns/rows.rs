@@ -1,13 +1,12 @@
 //! A table's rows as a sheet keeps them.
 
-use std::{hash::Hasher, ops::Range};
+use std::ops::Range;
 
-use foldhash::HashMap;
+use hopline_domain::campaigns::field_key;
 use serde::{Deserialize, Serialize};
-use siphasher::sip::SipHasher13;
 
 use super::download::{ERROR_COLUMN, LINK_COLUMN};
-use crate::{links::row_fingerprint, tables::Row};
+use crate::{links::RowFingerprints, tables::Row};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct SheetRow {
@@ -21,8 +20,7 @@ pub(super) struct RowKeeper {
     campaign_id: i64,
     /// The columns that Hopline added to a download which has come back. It gets them anew.
     pub returned: Range<usize>,
-    /// Rows that are alike each have a link of their own, so they are numbered.
-    repeats: HashMap<u64, u32>,
+    fingerprints: RowFingerprints,
 }
 
 impl RowKeeper {
@@ -36,20 +34,19 @@ impl RowKeeper {
             _ => None,
         };
         let returned = (0..columns.len()).rev().find_map(added).filter(|own| own.len() < columns.len());
-        Self { campaign_id, returned: returned.unwrap_or_default(), repeats: HashMap::default() }
+        Self { campaign_id, returned: returned.unwrap_or_default(), fingerprints: RowFingerprints::default() }
     }
 
     pub fn keep(&mut self, Row { number, mut cells }: Row) -> SheetRow {
         cells.drain(self.returned.clone());
-        let mut hash = SipHasher13::new();
-        hash.write(&self.campaign_id.to_le_bytes());
-        for cell in &cells {
-            hash.write(cell.trim().as_bytes());
-            hash.write_u8(0xff);
-        }
-        let repeats = self.repeats.entry(hash.finish()).or_default();
-        *repeats += 1;
-        hash.write(&repeats.to_le_bytes());
-        SheetRow { number, cells, fingerprint: row_fingerprint(hash.finish()) }
+        let fingerprint =
+            self.fingerprints.next(&(self.campaign_id, Vec::from_iter(cells.iter().map(|cell| cell.trim()))));
+        SheetRow { number, cells, fingerprint }
     }
+}
+
+/// The one spelled just so, or else the first that differs only as a placeholder may.
+pub(super) fn column_named(columns: &[String], name: &str) -> Option<usize> {
+    let alike = || columns.iter().position(|column| field_key(column) == field_key(name));
+    columns.iter().position(|column| column == name).or_else(alike)
 }

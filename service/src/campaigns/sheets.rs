@@ -5,12 +5,16 @@ use std::{sync::Arc, time::Duration};
 use hopline_domain::{
     Problem, ProblemCode,
     accounts::Permission,
-    campaigns::{RowError, RowPreview, Sheet, SheetState, field_key},
+    campaigns::{RowError, RowPreview, Sheet, SheetState},
     links::Site,
 };
 use sea_orm::{FromQueryResult, Statement};
 
-use super::{fill::Filler, recipe::Recipe, rows::SheetRow};
+use super::{
+    fill::Filler,
+    recipe::Recipe,
+    rows::{SheetRow, column_named},
+};
 use crate::{
     Actor, Error, Hopline, Result,
     accounts::parse_stored,
@@ -76,6 +80,27 @@ impl StoredSheet {
         postcard::from_bytes(&cells).map_err(Error::internal)
     }
 
+    /// The column that names each recipient can change only until the sheet starts.
+    async fn choose_reference(&self, db: &impl Sql, name: Option<&str>) -> Result<()> {
+        let (Some(name), columns) = (name, self.columns()?) else { return Ok(()) };
+        let missing = || {
+            Problem::invalid(
+                "reference",
+                format!("There is no such column. The columns are: {:.300}.", columns.join(", ")),
+            )
+        };
+        let chosen = column_named(&columns, name).ok_or_else(missing)? as i64;
+        let choose = "UPDATE sheets SET reference = $1 WHERE id = $2 AND (state = 'preview' OR reference = $1)";
+        if db.run(sql!(choose, chosen, self.id)).await? == 0 {
+            let why = format!(
+                "This sheet's links are already named by the column “{:.100}”.",
+                columns[self.reference as usize]
+            );
+            return Err(ProblemCode::Conflict.because(why).on("reference").into());
+        }
+        Ok(())
+    }
+
     fn into_sheet(self, preview: Vec<RowPreview>) -> Result<Sheet> {
         let (columns, errors) = (self.columns()?, self.errors()?);
         let Self { id, campaign, file_name, note, row_count: rows, rows_done, rows_rejected, .. } = self;
@@ -131,6 +156,12 @@ impl Hopline {
         sheet.into_sheet(preview)
     }
 
+    /// The sheet as it would start with this column naming each recipient.
+    pub async fn preview_sheet(&self, actor: &Actor, id: i64, reference: Option<&str>) -> Result<Sheet> {
+        self.stored_sheet(self.db.read(), actor, id).await?.choose_reference(self.db.write(), reference).await?;
+        self.sheet(actor, id).await
+    }
+
     /// Starts making its links, or takes a stopped sheet up again, and waits for them up to `patience`.
     pub async fn start_sheet(
         self: &Arc<Self>,
@@ -141,17 +172,16 @@ impl Hopline {
     ) -> Result<Sheet> {
         let change = self.begin_change(0).await?;
         let sheet = self.stored_sheet(&change.db, actor, id).await?;
-        let chosen = reference.map(|name| reference_column(&sheet, name)).transpose()?.unwrap_or(sheet.reference);
+        sheet.choose_reference(&change.db, reference).await?;
         let expires_at: Option<i64> =
             change.db.one(sql!("SELECT expires_at FROM campaigns WHERE id = $1", sheet.campaign_id)).await?;
         if sheet.rows_done < sheet.row_count && expires_at.is_some_and(|expiry| expiry <= self.clock.now()) {
-            return Err(ProblemCode::Conflict
-                .because("The campaign has expired. Give it a later expiry first.")
-                .into());
+            return Err(super::has_expired().into());
         }
-        let start = "UPDATE sheets SET reference = $1, earlier_link_id = (SELECT coalesce(max(id), 0) FROM links WHERE campaign_id = $2)
-            WHERE id = $3 AND state = 'preview'";
-        change.db.run(sql!(start, chosen, sheet.campaign_id, id)).await?;
+        let start =
+            "UPDATE sheets SET earlier_link_id = (SELECT coalesce(max(id), 0) FROM links WHERE campaign_id = $1)
+            WHERE id = $2 AND state = 'preview'";
+        change.db.run(sql!(start, sheet.campaign_id, id)).await?;
         let run = "UPDATE sheets SET state = 'running', note = NULL, member_id = $1 WHERE id = $2 AND state IN ('preview', 'stopped')";
         change.db.run(sql!(run, actor.member()?.id, id)).await?;
         self.commit(change).await?;
@@ -198,7 +228,7 @@ impl Hopline {
                 .run(sql!(format!("DELETE FROM {table} WHERE campaign_id NOT IN (SELECT id FROM campaigns)")))
                 .await?;
         }
-        Ok(orphans.len() as u64 + self.forget_campaign_rollups().await?)
+        Ok(orphans.len() as u64)
     }
 
     /// A sheet may hold anything about its recipients, so it is for editors, and for the maker of the key that sent it.
@@ -214,16 +244,4 @@ impl Hopline {
             .filter(may_see)
             .ok_or_else(|| ProblemCode::NotFound.because("This workspace has no such sheet."))?)
     }
-}
-
-fn reference_column(sheet: &StoredSheet, name: &str) -> Result<i64> {
-    let columns = sheet.columns()?;
-    let found = columns
-        .iter()
-        .position(|column| column == name)
-        .or_else(|| columns.iter().position(|column| field_key(column) == field_key(name)));
-    let missing = || {
-        Problem::invalid("reference", format!("There is no such column. The columns are: {:.300}.", columns.join(", ")))
-    };
-    Ok(found.ok_or_else(missing)? as i64)
 }

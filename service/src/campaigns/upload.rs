@@ -5,7 +5,7 @@ use std::{fs::File, io::Seek, sync::Arc};
 use hopline_domain::{
     Problem, ProblemCode,
     accounts::Permission,
-    campaigns::{MAX_SHEET_ROWS, Sheet, SheetState, field_key},
+    campaigns::{MAX_SHEET_ROWS, Sheet, SheetState},
     format::grouped,
 };
 use sha2::{Digest, Sha256};
@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 use super::{
     fill::Filler,
     recipe::Recipe,
-    rows::{RowKeeper, SheetRow},
+    rows::{RowKeeper, SheetRow, column_named},
 };
 use crate::{
     Actor, Error, Hopline, Result,
@@ -89,8 +89,8 @@ impl Hopline {
         let mut keeper =
             self.with_site(domain_id, |site| RowKeeper::new(campaign_id, &columns, &sample, site.origin()));
         columns.drain(keeper.returned.clone());
-        let named = |name| columns.iter().position(|column| field_key(column) == field_key(name));
-        let reference = REFERENCES.into_iter().find_map(named).unwrap_or(0);
+
+        let reference = REFERENCES.into_iter().find_map(|name| column_named(&columns, name)).unwrap_or(0);
         Filler::new(&recipe, &columns, reference, &self.site)?;
 
         let file_name: String = file_name.chars().filter(|c| !c.is_control()).take(200).collect();

@@ -1,8 +1,10 @@
 //! Telling bots from people by their user agent.
 
-use std::sync::LazyLock;
+use std::{ops::Range, sync::LazyLock};
 
+use aho_corasick::{AhoCorasick, MatchKind};
 use regex::bytes::Regex;
+use regex_syntax::hir::{Hir, HirKind};
 
 /// Tags and a pattern on each line. `crawlers.LICENSE` beside it names the source.
 const CRAWLERS: &str = include_str!("../../data/crawlers.tsv");
@@ -13,20 +15,48 @@ const UNNAMED: &str = "Other bot";
 const ALSO_PEOPLE: [&str; 9] =
     ["MetaIAB Facebook", "WhatsApp", "Viber", "Sogou", "Sonic", "Fluid", r"Notion\/", r"Tumblr\/", "Mastodon"];
 
-static LISTED: LazyLock<Regex> = LazyLock::new(|| {
+static LISTED: LazyLock<Patterns> = LazyLock::new(|| {
     let patterns = CRAWLERS.lines().filter_map(|line| Some(line.split_once('\t')?.1));
-    let patterns: Vec<_> = patterns.filter(|pattern| !ALSO_PEOPLE.contains(pattern)).collect();
-    Regex::new(&format!("(?-u){}", patterns.join("|"))).expect("the list compiles")
+    Patterns::new(patterns.filter(|pattern| !ALSO_PEOPLE.contains(pattern)))
 });
 
 /// What the list has yet to learn. Cubot makes phones.
 static UNLISTED: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("(?i-u)[^u]bot[/;)]|crawler|spider|https?://").expect("it compiles"));
 
+/// Most are plain text. As one regular expression, they would all take five megabytes.
+struct Patterns {
+    plain: AhoCorasick,
+    others: Regex,
+}
+
+impl Patterns {
+    fn new<'a>(patterns: impl Iterator<Item = &'a str>) -> Self {
+        let (mut plain, mut others) = (Vec::new(), Vec::new());
+        for pattern in patterns {
+            match regex_syntax::parse(pattern).map(Hir::into_kind) {
+                Ok(HirKind::Literal(text)) => plain.push(text.0),
+                _ => others.push(pattern),
+            }
+        }
+        Self {
+            plain: AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(plain).expect("the list compiles"),
+            others: Regex::new(&format!("(?-u){}", others.join("|"))).expect("the list compiles"),
+        }
+    }
+
+    /// The match that starts first.
+    fn find(&self, text: &[u8]) -> Option<Range<usize>> {
+        let found =
+            [self.plain.find(text).map(|found| found.range()), self.others.find(text).map(|found| found.range())];
+        found.into_iter().flatten().min_by_key(|range| range.start)
+    }
+}
+
 /// `None` for a person. Names come from the list, so that visitors cannot make up new ones.
 pub(super) fn name(user_agent: &str) -> Option<&str> {
     if let Some(found) = LISTED.find(user_agent.as_bytes()) {
-        let text = user_agent.get(found.range()).unwrap_or_default().trim_start();
+        let text = user_agent.get(found).unwrap_or_default().trim_start();
         let name = text.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.!".contains(c)).next();
         return Some(name.filter(|name| (2..40).contains(&name.len())).unwrap_or(UNNAMED));
     }
@@ -45,7 +75,7 @@ pub(crate) fn is_previewer(user_agent: &str) -> bool {
         Regex::new("(?i-u)preview|unfurl|cardyb|microsoft office|ms-office|linkcheck").expect("it compiles")
     });
     let agent = &user_agent.as_bytes()[..user_agent.len().min(512)];
-    let is_listed = LISTED.is_match(agent) && (!SCRIPTS.is_match(agent) || user_agent.contains("opengraph"));
+    let is_listed = LISTED.find(agent).is_some() && (!SCRIPTS.is_match(agent) || user_agent.contains("opengraph"));
     is_listed
         || UNLISTED.is_match(agent)
         || FETCHERS.is_match(agent)

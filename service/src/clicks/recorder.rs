@@ -2,8 +2,7 @@
 
 use std::{hash::Hasher, net::IpAddr};
 
-use hopline_domain::links::forwarding;
-use hopline_domain::network::MAX_HOST_BYTES;
+use hopline_domain::{links::forwarding, network::MAX_HOST_BYTES};
 use siphasher::sip::SipHasher13;
 
 use super::{countries::Countries, journal::Journal, segment::Click, visitors::Salts};

@@ -12,7 +12,8 @@ use crate::{
     Actor, Error, Hopline, Result,
     clock::utc_day,
     db::{Batch, Sql, Transaction, sql},
-    rollups::{Cell, ClickWrite, campaign_scope, country_code, country_key},
+    groups::{Membership, memberships},
+    rollups::{Cell, ClickWrite, country_code, country_key},
 };
 
 /// A run's oldest segments that its node still holds, in order.
@@ -81,7 +82,7 @@ pub(crate) type PastClick<'a> = (Click<&'a str>, i64);
 /// Nobody is told of them. Those of a link that is gone are left out of `clicks`.
 pub(crate) async fn store_history(write: &mut ClickWrite, clicks: &mut Vec<PastClick<'_>>) -> Result<()> {
     clicks.sort_unstable_by_key(|(click, _)| (click.link_id, click.at));
-    let links = totals::read_links(
+    let links = memberships(
         &write.db,
         &Vec::from_iter(clicks.chunk_by(|a, b| a.0.link_id == b.0.link_id).map(|clicks| clicks[0].0.link_id)),
     )
@@ -99,7 +100,7 @@ async fn store_clicks(hopline: &Hopline, write: &mut ClickWrite, mut clicks: Vec
     // The order of rollups and totals. It also puts a visitor's earliest click first.
     clicks.sort_unstable_by_key(|click| (click.link_id, click.at));
     let ids: Vec<_> = clicks.chunk_by(|a, b| a.link_id == b.link_id).map(|clicks| clicks[0].link_id).collect();
-    let links = totals::read_links(&write.db, &ids).await?;
+    let links = memberships(&write.db, &ids).await?;
     clicks.retain(|click| links.contains_key(&click.link_id));
 
     let mut rows = look_up_texts(write, clicks).await?;
@@ -116,18 +117,16 @@ async fn store_clicks(hopline: &Hopline, write: &mut ClickWrite, mut clicks: Vec
 async fn write_rows(
     write: &mut ClickWrite,
     rows: Vec<Row>,
-    links: &foldhash::HashMap<i64, totals::Clicked>,
+    links: &foldhash::HashMap<i64, Membership>,
 ) -> Result<(Vec<Cell>, Vec<i64>)> {
     let cells: Vec<_> = rows.iter().map(|row| row.cell).collect();
-    let firsts = totals::add(&write.db, &cells, links).await?;
-    let scopes = |cell: &Cell| {
-        let (link, cell) = (links[&cell.link_id], *cell);
-        let campaign =
-            link.campaign.filter(|campaign| campaign.has_own_rollups).map(|campaign| campaign_scope(campaign.id));
-        [link.workspace_id].into_iter().chain(campaign).map(move |scope| (scope, cell))
-    };
+    let totals::Added { firsts, scopes } = totals::add(&write.db, &cells, links).await?;
     insert(&write.db, rows).await?;
-    write.add(cells.iter().flat_map(scopes)).await?;
+    let mut runs = Vec::new();
+    for cells in cells.chunk_by(|a, b| a.link_id == b.link_id) {
+        runs.extend(links[&cells[0].link_id].groups().filter_map(|group| Some((*scopes.get(&group)?, cells))));
+    }
+    write.add(runs).await?;
     Ok((cells, firsts))
 }
 

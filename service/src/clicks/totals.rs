@@ -1,4 +1,4 @@
-//! What a batch of clicks adds to each link's totals, and which recipients clicked for the first time.
+//! What a batch of clicks adds to each link's and each group's totals, and which recipients clicked for the first time.
 
 use foldhash::HashMap;
 
@@ -6,58 +6,53 @@ use crate::{
     Result,
     campaigns::Waits,
     db::{Batch, Transaction},
+    groups::{ClickCounts, LinkGroup, Membership, Sums},
     rollups::Cell,
 };
 
-/// What storing needs to know of a clicked link.
-#[derive(Clone, Copy)]
-pub(super) struct Clicked {
-    pub workspace_id: i64,
-    pub campaign: Option<InCampaign>,
+pub(super) struct Added {
+    /// The ids of the clicks that were a recipient's first.
+    pub firsts: Vec<i64>,
+    /// Of the clicked groups that have rollups.
+    pub scopes: HashMap<LinkGroup, i64>,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct InCampaign {
-    pub id: i64,
-    pub has_own_rollups: bool,
+/// A link in a campaign.
+struct Recipient {
+    campaign_id: i64,
     created_at: i64,
     first_click_at: Option<i64>,
 }
 
-/// Links deleted since their click are missing from the result.
-pub(super) async fn read_links(db: &Transaction, ids: &[i64]) -> Result<HashMap<i64, Clicked>> {
-    let (columns, source) =
-        ("links.id, workspace_id, campaign_id", "FROM batch CROSS JOIN links WHERE links.id = batch.id");
-    let rows: Vec<(i64, i64, Option<i64>)> = Batch::of_ids(ids).packed(db, columns, source).await?;
-    let mut links: HashMap<_, _> =
-        rows.iter().map(|&(id, workspace_id, _)| (id, Clicked { workspace_id, campaign: None })).collect();
-    let recipients: Vec<_> = rows.iter().filter_map(|(id, _, campaign)| campaign.and(Some(*id))).collect();
-    let select = "SELECT links.id, campaigns.id, has_own_rollups, created_at, first_click_at FROM batch CROSS JOIN links
-        JOIN campaigns ON campaigns.id = campaign_id LEFT JOIN link_totals ON link_id = links.id WHERE links.id = batch.id";
-    for (link_id, id, has_own_rollups, created_at, first_click_at) in Batch::of_ids(&recipients).all(db, select).await?
-    {
-        links
-            .entry(link_id)
-            .and_modify(|link| link.campaign = Some(InCampaign { id, has_own_rollups, created_at, first_click_at }));
-    }
-    Ok(links)
+async fn recipients(db: &Transaction, links: &HashMap<i64, Membership>) -> Result<HashMap<i64, Recipient>> {
+    let mut ids = Vec::from_iter(links.iter().filter_map(|(id, link)| link.campaign_id.and(Some(*id))));
+    ids.sort_unstable();
+    let source = "FROM batch CROSS JOIN links JOIN campaigns ON campaigns.id = campaign_id
+        LEFT JOIN link_totals ON link_id = links.id WHERE links.id = batch.id";
+    let rows = Batch::of_ids(&ids).packed(db, "links.id, campaigns.id, created_at, first_click_at", source).await?;
+    let recipient =
+        |(id, campaign_id, created_at, first_click_at)| (id, Recipient { campaign_id, created_at, first_click_at });
+    Ok(rows.into_iter().map(recipient).collect())
 }
 
-/// `cells` are sorted by link and time. Returns the ids of the clicks that were a recipient's first.
-pub(super) async fn add(db: &Transaction, cells: &[Cell], links: &HashMap<i64, Clicked>) -> Result<Vec<i64>> {
+/// `cells` are sorted by link and time.
+pub(super) async fn add(db: &Transaction, cells: &[Cell], links: &HashMap<i64, Membership>) -> Result<Added> {
+    let (recipients, mut sums) = (recipients(db, links).await?, Sums::default());
     let (mut totals, mut waits, mut firsts) = (Vec::new(), Waits::default(), Vec::new());
     for cells in cells.chunk_by(|a, b| a.link_id == b.link_id) {
-        let (link, people) = (links[&cells[0].link_id], || cells.iter().filter(|cell| !cell.is_bot()));
-        let counts = [cells[0].link_id, link.workspace_id, cells.len() as i64, people().count() as i64];
-        totals.push((counts, people().next().map(|cell| cell.at)));
-        let Some((campaign, first)) = link.campaign.zip(people().next()) else { continue };
-        match campaign.first_click_at {
+        let (id, people) = (cells[0].link_id, || cells.iter().filter(|cell| !cell.is_bot()));
+        let (link, counts) =
+            (&links[&id], ClickCounts { all: cells.len() as i64, people: people().count() as i64, imported: 0 });
+        totals.push(([id, link.workspace_id, counts.all, counts.people], people().next().map(|cell| cell.at)));
+        link.groups().for_each(|group| sums.add(group, counts));
+        let Some((recipient, first)) = recipients.get(&id).zip(people().next()) else { continue };
+        match recipient.first_click_at {
             None => firsts.push(first.click_id),
             // Another node's batch overtook this one.
-            Some(known) if first.at < known => waits.count(campaign.id, known - campaign.created_at, -1),
+            Some(known) if first.at < known => waits.count(recipient.campaign_id, known - recipient.created_at, -1),
             Some(_) => continue,
         }
-        waits.count(campaign.id, first.at - campaign.created_at, 1);
+        waits.count(recipient.campaign_id, first.at - recipient.created_at, 1);
     }
     let add = "INSERT INTO link_totals (link_id, workspace_id, clicks, human_clicks, first_click_at)
         SELECT * FROM batch WHERE true ON CONFLICT (link_id) DO UPDATE SET
@@ -69,5 +64,5 @@ pub(super) async fn add(db: &Transaction, cells: &[Cell], links: &HashMap<i64, C
     });
     Batch::new("link_id, workspace_id, clicks, human_clicks, first_click_at", rows).run(db, add).await?;
     waits.save(db).await?;
-    Ok(firsts)
+    Ok(Added { firsts, scopes: sums.save(db).await? })
 }

@@ -1,6 +1,6 @@
 //! Noticing an address that makes many links to many hosts, as spammers do. Only a keyed hash of it is kept.
 
-use hopline_domain::text;
+use hopline_domain::{network::MAX_HOST_BYTES, text};
 
 use super::PAGE_SIZE;
 use crate::{
@@ -25,7 +25,12 @@ pub struct Source {
 
 pub(crate) async fn note_sources(db: &Transaction, links: Vec<(&StoredLink, &str)>, now: i64) -> Result<()> {
     let row = |(link, source): (&StoredLink, &str)| {
-        [link.id.into(), source.into(), format!("{:.253}", host_of(&link.settings.destination)).into(), now.into()]
+        [
+            link.id.into(),
+            source.into(),
+            format!("{:.MAX_HOST_BYTES$}", host_of(&link.settings.destination)).into(),
+            now.into(),
+        ]
     };
     Batch::new("link_id, source, host, at", Vec::from_iter(links.into_iter().map(row)))
         .insert_into(db, "link_sources")

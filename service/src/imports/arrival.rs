@@ -4,7 +4,6 @@ use hopline_domain::{
     Problem,
     links::{Behaviour, ShortCode},
 };
-use siphasher::sip::SipHasher13;
 
 use super::{
     domains::NO_HOST,
@@ -14,7 +13,7 @@ use super::{
 use crate::{
     accounts::passwords,
     domains::BASE_DOMAIN,
-    links::{Draft, Reuse, StoredLink, row_fingerprint},
+    links::{Draft, Reuse, StoredLink, stable_hash},
     screening::{Block, BlockKind},
 };
 
@@ -80,7 +79,7 @@ impl Run {
         if arrival.code.is_empty() || merging().nth(1).is_none() {
             return arrival.total;
         }
-        let key = |host: &str| hash(&(host, &arrival.code));
+        let key = |host: &str| stable_hash(&(host, &arrival.code));
         if arrival.total > 0 {
             self.merged_totals.insert(key(arrival.host.as_deref().unwrap_or(NO_HOST)), arrival.total);
         }
@@ -134,19 +133,11 @@ impl Run {
         draft.fingerprint = if draft.has_code {
             link.fingerprint()
         } else {
-            // A row without a code is known again by what it says, and by how many rows said so before it.
             let settings = &link.settings;
-            let said =
-                hash(&(link.workspace_id, link.domain_id, &settings.destination, &settings.title, &settings.reference));
-            let repeats = self.repeats.entry(said).or_default();
-            *repeats += 1;
-            Some(row_fingerprint(hash(&(said, *repeats))))
+            let row = (link.workspace_id, link.domain_id, &settings.destination, &settings.title, &settings.reference);
+            Some(self.fingerprints.next(&row))
         };
         draft.reuse = Reuse::Imported(self.last_link_id);
         Ok(draft)
     }
-}
-
-fn hash(value: &impl serde::Serialize) -> u64 {
-    SipHasher13::new().hash(&postcard::to_stdvec(value).unwrap_or_default())
 }

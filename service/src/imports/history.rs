@@ -17,10 +17,9 @@ impl Run {
         ids.sort_unstable();
         ids.dedup();
         let mut write = ClickWrite::begin(&hopline.db).await?;
-        let select =
-            "SELECT links.id, links.workspace_id, campaign_id, coalesce(imported_clicks, 0), history_from, history_to
+        let select = "SELECT links.id, links.workspace_id, coalesce(imported_clicks, 0), history_from, history_to
             FROM batch CROSS JOIN links LEFT JOIN link_totals ON link_id = links.id WHERE links.id = batch.id";
-        type Row = (i64, i64, Option<i64>, i64, Option<i64>, Option<i64>);
+        type Row = (i64, i64, i64, Option<i64>, Option<i64>);
         let links: foldhash::HashMap<_, _> =
             Batch::of_ids(&ids).all::<Row>(&write.db, select).await?.into_iter().map(|row| (row.0, row)).collect();
         for (id, .., from, to) in links.values() {
@@ -28,7 +27,7 @@ impl Run {
         }
         // A source gives its clicks in order, so those within the stretch of an earlier run are here. Others may be too, if
         // that run read their times in another zone, so they only take the places that the link's total has left.
-        let mut places: foldhash::HashMap<_, _> = links.values().map(|&(id, _, _, bare, ..)| (id, bare)).collect();
+        let mut places: foldhash::HashMap<_, _> = links.values().map(|&(id, _, bare, ..)| (id, bare)).collect();
         clicks.retain(|(click, _)| {
             let Some(left) = places.get_mut(&click.link_id) else { return false };
             let Some((from, to)) = self.known_history[&click.link_id] else { return true };
@@ -40,11 +39,10 @@ impl Run {
 
         let (mut replaced, mut stretches) = (Vec::new(), Vec::new());
         for clicks in clicks.chunk_by(|a, b| a.0.link_id == b.0.link_id) {
-            let ((id, workspace_id, campaign_id, bare, from, to), count) =
-                (links[&clicks[0].0.link_id], clicks.len() as i64);
+            let ((id, workspace_id, bare, from, to), count) = (links[&clicks[0].0.link_id], clicks.len() as i64);
             let (first, last) = (clicks[0].0.at, clicks[clicks.len() - 1].0.at);
             stretches.push([id, count, first.min(from.unwrap_or(first)), last.max(to.unwrap_or(last))].map(Into::into));
-            replaced.push((id, workspace_id, campaign_id, -count.min(bare)));
+            replaced.push((id, workspace_id, -count.min(bare)));
             self.report.clicks.added += count - count.min(bare);
         }
         totals::change(&write.db, replaced).await?;

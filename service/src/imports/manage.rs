@@ -52,7 +52,7 @@ impl Hopline {
         self: &Arc<Self>,
         actor: &Actor,
         source: ImportSource,
-        options: ImportOptions,
+        mut options: ImportOptions,
     ) -> Result<i64> {
         let (workspace_id, now) = (actor.require(Permission::EditLinks)?.workspace_id, self.clock.now());
         let (earlier, name) = match &source {
@@ -65,10 +65,22 @@ impl Hopline {
                 .because("This import is running or over, or its file is no longer kept.")
                 .into());
         }
+        let dump = earlier.as_ref().filter(|import| import.is_dump);
+        if let Some(zone) = dump.map(|import| &import.options.timezone) {
+            if options.timezone.is_some() && options.timezone != *zone {
+                let why = "This dump's times are read already. Upload it again with that zone.";
+                return Err(Problem::invalid("timezone", why).into());
+            }
+            options.timezone = zone.clone();
+        }
+        let is_dump = dump.is_some();
         let (id, source_name, created_at) =
             earlier.map_or((0, name, self.clock.timestamp()), |import| (import.id, import.source, import.created_at));
-        let mut run =
-            Run::new(self, actor, Import { id, source: source_name, created_at, options, ..Import::default() })?;
+        let mut run = Run::new(
+            self,
+            actor,
+            Import { id, source: source_name, created_at, options, is_dump, ..Import::default() },
+        )?;
         let (place, change) = (RUNS.try_acquire().map_err(|_| too_busy())?, self.begin_change(0).await?);
         let running = sql!(
             "SELECT id FROM imports WHERE workspace_id = $1 AND running_at > $2",

@@ -15,4 +15,3 @@ mod totals;
 
 pub use manage::ImportSource;
 pub use sources::{Field, Remote};
-pub(crate) use totals::{add_to_sums, forget_imported, imported_clicks};

@@ -21,7 +21,7 @@ use crate::{
     Actor, Error, Hopline, Result,
     accounts::Via,
     db::{Batch, Sql, sql},
-    links::Author,
+    links::{Author, RowFingerprints},
     outbound::GuardedClient,
 };
 
@@ -48,8 +48,7 @@ pub(super) struct Run {
     /// For each link that has had a click of this run: the times of the history that it had before.
     pub known_history: HashMap<i64, Option<(i64, i64)>>,
     pub password_hashes: HashMap<String, String>,
-    /// How many rows without a code have said each thing.
-    pub repeats: HashMap<u64, u32>,
+    pub fingerprints: RowFingerprints,
     /// By a hash of their old domain and code. Kept only where several old domains become one.
     pub merged_totals: HashMap<u64, i64>,
     /// Those not saved yet, and whether each rejected its row.
@@ -94,7 +93,7 @@ impl Run {
             met: None,
             known_history: HashMap::default(),
             password_hashes: HashMap::default(),
-            repeats: HashMap::default(),
+            fingerprints: RowFingerprints::default(),
             merged_totals: HashMap::default(),
             remarks: Vec::new(),
             remark_counts: [0; 2],
@@ -137,7 +136,9 @@ impl Run {
             ImportSource::File { file, .. } if !sources::layout(file.try_clone()?, &Options::default())?.is_dump => {
                 file
             }
+            // Converted before it is kept, since its log holds visitors' addresses.
             ImportSource::File { file, .. } => {
+                self.report.is_dump = true;
                 let mut converter = Converter::new(hopline.scratch_file()?, max_bytes)?;
                 sources::read_file(file, &self.reading, &mut |item| converter.write(item))?;
                 converter.finish()?

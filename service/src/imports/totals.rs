@@ -4,9 +4,10 @@ use foldhash::HashMap;
 
 use crate::{
     Result,
-    db::{Batch, Sql, Transaction, sql},
+    db::{Batch, Transaction},
+    groups::{ClickCounts, count_in_groups},
     links::StoredLink,
-    rollups::{ClickWrite, campaign_of, campaign_scope},
+    rollups::ClickWrite,
 };
 
 pub(super) struct Total<'a> {
@@ -45,26 +46,18 @@ pub(super) async fn raise(
     for Total { link, total, .. } in totals {
         let brought = brought.entry(link.id).or_default();
         if total > *brought {
-            changes.entry(link.id).or_insert((link.workspace_id, link.campaign_id(), 0)).2 +=
-                total - std::mem::replace(brought, total);
+            changes.entry(link.id).or_insert((link.workspace_id, 0)).1 += total - std::mem::replace(brought, total);
         }
     }
     let added = changes.values().map(|(.., more)| more).sum();
     if !is_dry {
-        change(
-            db,
-            changes
-                .into_iter()
-                .map(|(id, (workspace_id, campaign_id, more))| (id, workspace_id, campaign_id, more))
-                .collect(),
-        )
-        .await?;
+        change(db, changes.into_iter().map(|(id, (workspace_id, more))| (id, workspace_id, more)).collect()).await?;
     }
     Ok(Raised { added, counted_here })
 }
 
-/// A link, its workspace, its campaign, and how many bare clicks it gains.
-type Change = (i64, i64, Option<i64>, i64);
+/// A link, its workspace, and how many bare clicks it gains.
+type Change = (i64, i64, i64);
 
 /// It needs the clicks lock.
 pub(super) async fn change(db: &Transaction, changes: Vec<Change>) -> Result<()> {
@@ -72,44 +65,8 @@ pub(super) async fn change(db: &Transaction, changes: Vec<Change>) -> Result<()>
         SELECT id, workspace_id, more, 0, more FROM batch WHERE true ON CONFLICT (link_id) DO UPDATE SET
         clicks = link_totals.clicks + excluded.clicks, imported_clicks = link_totals.imported_clicks + excluded.clicks";
     let rows =
-        Vec::from_iter(changes.iter().map(|(id, workspace_id, _, more)| [*id, *workspace_id, *more].map(Into::into)));
+        Vec::from_iter(changes.iter().map(|(id, workspace_id, more)| [*id, *workspace_id, *more].map(Into::into)));
     Batch::new("id, workspace_id, more", rows).run(db, add).await?;
-    add_to_sums(db, changes).await
-}
-
-pub(crate) async fn add_to_sums(db: &Transaction, changes: Vec<Change>) -> Result<()> {
-    let mut sums = HashMap::<i64, i64>::default();
-    for (_, workspace_id, campaign_id, more) in changes {
-        campaign_id
-            .map(campaign_scope)
-            .into_iter()
-            .chain([workspace_id])
-            .for_each(|scope| *sums.entry(scope).or_default() += more);
-    }
-    let add = "INSERT INTO imported_sums SELECT * FROM batch WHERE true ON CONFLICT (scope) DO UPDATE SET clicks = imported_sums.clicks + excluded.clicks";
-    Batch::new("scope, clicks", Vec::from_iter(sums.into_iter().map(|(scope, clicks)| [scope.into(), clicks.into()])))
-        .run(db, add)
-        .await
-        .map(drop)
-}
-
-/// For deleted links, just before their totals go.
-pub(crate) async fn forget_imported(db: &Transaction, ids: &[i64]) -> Result<()> {
-    let select =
-        "SELECT link_id, link_totals.workspace_id, campaign_id, -imported_clicks FROM batch CROSS JOIN link_totals
-        JOIN discarded_links ON discarded_links.id = link_id WHERE link_id = batch.id AND imported_clicks > 0";
-    add_to_sums(db, Batch::of_ids(ids).all(db, select).await?).await
-}
-
-/// Of a workspace or a campaign's own scope, or of some of its links.
-pub(crate) async fn imported_clicks(db: &Transaction, scope: i64, link_ids: Option<&[i64]>) -> Result<i64> {
-    let all = db.optional(sql!("SELECT clicks FROM imported_sums WHERE scope = $1", scope)).await?.unwrap_or(0);
-    let Some(ids) = link_ids.filter(|_| all > 0) else { return Ok(all) };
-    let in_scope = campaign_of(scope)
-        .map(|id| format!("AND (SELECT campaign_id FROM links WHERE links.id = link_id) = {id}"))
-        .unwrap_or_default();
-    let sum = format!(
-        "SELECT CAST(coalesce(sum(imported_clicks), 0) AS BIGINT) FROM batch CROSS JOIN link_totals WHERE link_id = batch.id {in_scope}"
-    );
-    Ok(Batch::of_ids(ids).all::<i64>(db, &sum).await?.into_iter().sum())
+    let counts = |(id, _, more)| (id, ClickCounts { all: more, people: 0, imported: more });
+    count_in_groups(db, changes.into_iter().map(counts).collect()).await.map(drop)
 }

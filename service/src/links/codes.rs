@@ -71,21 +71,21 @@ impl Codes {
         }
         keys.sort_unstable();
         // What an admin has blocked is a stranger's to its owner, who could otherwise take over its near misses and its paths.
-        let select = "SELECT codes.domain_id, codes.fold, code,
-            coalesce((SELECT 0 FROM blocks WHERE blocks.link_id = codes.link_id AND kind = 'admin'), workspace_id),
+        let select = format!("SELECT codes.domain_id, codes.fold, code,
+            coalesce((SELECT {NO_WORKSPACE} FROM blocks WHERE blocks.link_id = codes.link_id AND kind = 'admin'), workspace_id),
             link_id, is_custom, forwards_path
-            FROM batch CROSS JOIN codes WHERE codes.domain_id = batch.domain_id AND codes.fold = batch.fold";
+            FROM batch CROSS JOIN codes WHERE codes.domain_id = batch.domain_id AND codes.fold = batch.fold");
         let keys: Vec<_> = keys.into_iter().map(|key| [key.domain_id.into(), key.fold.into()]).collect();
         for (domain_id, fold, code, workspace_id, link_id, is_custom, forwards_path) in
-            Batch::new("domain_id, fold", keys).all(db, select).await?
+            Batch::new("domain_id, fold", keys).all(db, &select).await?
         {
             let holder = Holder { code, workspace_id, link_id, is_custom, forwards_path, state: State::Stored };
             self.families.entry(FamilyKey { domain_id, fold }).or_default().push(holder);
         }
-        let strangers = "SELECT codes.domain_id, min(fold), min(workspace_id) FROM batch CROSS JOIN codes
-            WHERE codes.domain_id = batch.domain_id AND fold >= low AND fold < high AND (workspace_id <> own OR own = 0)
-            GROUP BY codes.domain_id, low, workspace_id";
-        let strangers = Batch::new("domain_id, low, high, own", forwarding).all(db, strangers).await?;
+        let strangers = format!("SELECT codes.domain_id, min(fold), min(workspace_id) FROM batch CROSS JOIN codes
+            WHERE codes.domain_id = batch.domain_id AND fold >= low AND fold < high AND (workspace_id <> own OR own = {NO_WORKSPACE})
+            GROUP BY codes.domain_id, low, workspace_id");
+        let strangers = Batch::new("domain_id, low, high, own", forwarding).all(db, &strangers).await?;
         self.nested.extend(
             strangers.into_iter().map(|(domain_id, fold, workspace_id)| (FamilyKey { domain_id, fold }, workspace_id)),
         );

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use hopline_domain::{accounts::Permission, webhooks::Event};
 
-use super::{LinkRef, codes::Codes, counts, stored::StoredLink};
+use super::{LinkRef, codes::Codes, counts, names, stored::StoredLink};
 use crate::{
     Actor, Hopline, Result, campaigns,
     clock::MINUTE,
     db::{Batch, Sql, sql},
     feed::Change,
+    groups::Regrouping,
 };
 
 /// A turn holds up every create, and most of it goes on the search index.
@@ -28,12 +29,11 @@ impl Hopline {
     }
 
     pub(super) async fn commit_deletion(&self, mut change: Change, links: &[StoredLink]) -> Result<()> {
-        let ids = self.leave_tombstones(&mut change, links).await?;
+        let (ids, regrouping) = self.leave_tombstones(&mut change, links).await?;
         campaigns::count_deleted_links(&change.db, links).await?;
         Batch::of_ids(&ids).run(&change.db, "DELETE FROM links WHERE id IN (SELECT id FROM batch)").await?;
-        let discarded: Vec<_> =
-            links.iter().map(|link| [link.id.into(), link.workspace_id.into(), link.campaign_id().into()]).collect();
-        Batch::new("id, workspace_id, campaign_id", discarded).insert_into(&change.db, "discarded_links").await?;
+        regrouping.finish(&change.db).await?;
+        Batch::of_ids(&ids).run(&change.db, "DELETE FROM link_totals WHERE link_id IN (SELECT id FROM batch)").await?;
         self.commit(change).await
     }
 
@@ -61,7 +61,12 @@ impl Hopline {
     }
 
     /// Removes all that hangs on the links but their clicks, and returns their ids.
-    pub(super) async fn leave_tombstones(&self, change: &mut Change, links: &[StoredLink]) -> Result<Vec<i64>> {
+    /// The caller finishes the regrouping once their rows are as they will stay.
+    pub(super) async fn leave_tombstones(
+        &self,
+        change: &mut Change,
+        links: &[StoredLink],
+    ) -> Result<(Vec<i64>, Regrouping)> {
         self.announce_links(change, Event::LinkDeleted, links).await?;
         let mut codes = Codes::default();
         codes.read(&change.db, &Vec::from_iter(links)).await?;
@@ -81,7 +86,6 @@ impl Hopline {
         let ids: Vec<_> = links.iter().map(|link| link.id).collect();
         for (table, column) in [
             ("aliases", "link_id"),
-            ("link_tags", "link_id"),
             ("link_history", "link_id"),
             ("link_uses", "link_id"),
             ("blocks", "link_id"),
@@ -91,6 +95,8 @@ impl Hopline {
             let delete = format!("DELETE FROM {table} WHERE {column} IN (SELECT id FROM batch)");
             Batch::of_ids(&ids).run(&change.db, &delete).await?;
         }
-        Ok(ids)
+        let regrouping = Regrouping::begin(&change.db, &ids).await?;
+        names::detach_tags(&change.db, &ids).await?;
+        Ok((ids, regrouping))
     }
 }

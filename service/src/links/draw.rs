@@ -19,7 +19,7 @@ use crate::{
 
 const RANDOM_LENGTH: u8 = 7;
 /// Longer, since a recipient's link must not be guessed from another's.
-pub(crate) const CAMPAIGN_CODE_LENGTH: u8 = 8;
+const CAMPAIGN_CODE_LENGTH: u8 = 8;
 /// Collisions in a row after which a random code grows a character.
 const TRIES_A_LENGTH: usize = 8;
 
@@ -74,14 +74,21 @@ impl Hopline {
         Ok(drawn)
     }
 
-    async fn code_source(&self, db: &Transaction, domain_id: i64, in_campaign: bool) -> Result<Source> {
+    fn code_style(&self, domain_id: i64) -> CodeStyle {
         let own = self.host_by_id(domain_id).and_then(|host| host.options.codes.clone());
-        let CodeStyle { kind, length, alphabet } = own.unwrap_or_else(|| self.settings.code_style());
+        own.unwrap_or_else(|| self.settings.code_style())
+    }
+
+    pub(crate) fn campaign_code_length(&self, domain_id: i64) -> u8 {
+        self.code_style(domain_id).length.unwrap_or(0).max(CAMPAIGN_CODE_LENGTH)
+    }
+
+    async fn code_source(&self, db: &Transaction, domain_id: i64, in_campaign: bool) -> Result<Source> {
+        let CodeStyle { kind, length, alphabet } = self.code_style(domain_id);
         Ok(match kind {
-            _ if in_campaign => Source::Random {
-                characters: BASE62.into(),
-                length: length.unwrap_or(0).max(CAMPAIGN_CODE_LENGTH).into(),
-            },
+            _ if in_campaign => {
+                Source::Random { characters: BASE62.into(), length: self.campaign_code_length(domain_id).into() }
+            }
             CodeKind::Random => {
                 Source::Random { characters: alphabet.characters(), length: length.unwrap_or(RANDOM_LENGTH).into() }
             }

@@ -22,6 +22,7 @@ use super::{
 };
 use crate::{
     Actor, Hopline, Member, Result, accounts::passwords, campaigns, db::Batch, domains::BASE_DOMAIN, feed::Change,
+    groups::Regrouping,
 };
 
 impl Hopline {
@@ -178,6 +179,15 @@ impl Hopline {
         before: &[StoredLink],
         after: Vec<StoredLink>,
     ) -> Result<Vec<StoredLink>> {
+        // Its campaign is deleted, and an edit would hide it from the sweep.
+        if before.iter().any(|link| link.terms.is_some() && link.settings.campaign.is_none()) {
+            return Err(super::no_such_link().into());
+        }
+        let moved = before.iter().zip(&after).filter(|(before, after)| {
+            (&before.settings.tags, &before.settings.campaign) != (&after.settings.tags, &after.settings.campaign)
+        });
+        let moved = Vec::from_iter(moved.map(|(link, _)| link.id));
+        let regrouping = Regrouping::begin(&change.db, &moved).await?;
         let changed = before.iter().zip(after).map(|(before, after)| (history::changes(before, &after), after));
         let (changes, mut links): (Vec<_>, Vec<_>) = changed.filter(|(changes, _)| !changes.is_empty()).unzip();
         let (db, ids) = (&change.db, links.iter().map(|link| link.id).collect::<Vec<_>>());
@@ -195,12 +205,10 @@ impl Hopline {
         let assignments = Vec::from_iter(COLUMNS.split(',').skip(1).map(str::trim).map(assignment));
         let update = format!("UPDATE links SET {} FROM batch WHERE links.id = batch.id", assignments.join(", "));
         Batch::new(COLUMNS, rows).run(db, &update).await?;
-        for table in ["link_tags", "aliases"] {
-            Batch::of_ids(&ids)
-                .run(db, &format!("DELETE FROM {table} WHERE link_id IN (SELECT id FROM batch)"))
-                .await?;
-        }
+        Batch::of_ids(&ids).run(db, "DELETE FROM aliases WHERE link_id IN (SELECT id FROM batch)").await?;
+        names::detach_tags(db, &ids).await?;
         names::attach_tags(db, &links).await?;
+        regrouping.finish(db).await?;
         names::attach_aliases(db, &links).await?;
         search::reindex(db, &links).await?;
         history::record(db, member, self.clock.now(), ids.into_iter().zip(changes).collect()).await?;

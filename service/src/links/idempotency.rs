@@ -24,9 +24,11 @@ impl Receipt {
         Ok(Self { subject: subject.to_owned(), key: text::line("Idempotency-Key", key, 255)?, requests: Sha256::new() })
     }
 
-    /// Call it for each of the call's requests, in order.
+    /// Call it for each of the call's requests, in order. A password is left out, since this hash is quick to guess from.
     pub fn cover(&mut self, request: &Result<NewLink, Problem>) {
-        let _ = serde_json::to_writer(&mut self.requests, request);
+        let guarded = request.as_ref().ok().filter(|new| new.password.as_ref().is_some_and(|text| !text.is_empty()));
+        let masked = guarded.map(|new| Ok(NewLink { password: Some("*".to_owned()), ..new.clone() }));
+        let _ = serde_json::to_writer(&mut self.requests, masked.as_ref().unwrap_or(request));
     }
 
     fn request_hash(&self) -> Vec<u8> {

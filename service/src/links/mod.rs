@@ -20,6 +20,8 @@ mod orders;
 mod purge;
 mod qr;
 mod read;
+mod repoints;
+mod row_fingerprints;
 mod search;
 mod stored;
 mod tags;
@@ -34,13 +36,13 @@ pub use read::LinkRef;
 pub(crate) use {
     course::{COURSE, Course, CourseRow},
     draft::{Author, Draft, Reuse},
-    draw::CAMPAIGN_CODE_LENGTH,
     insert::{Insertion, Placed},
     list::parse_cursor,
     qr::{qr_image, qr_svg},
     read::no_such_link,
+    row_fingerprints::{RowFingerprints, stable_hash},
     search::Search,
-    stored::{StoredLink, row_fingerprint, shelf},
+    stored::{StoredLink, shelf},
     tags::named_id,
 };
 

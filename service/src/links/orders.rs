@@ -9,6 +9,8 @@ use super::{
     draft::Draft,
     idempotency::Receipt,
     insert::{Insertion, Placed},
+    names,
+    stored::StoredLink,
 };
 use crate::{Hopline, Result};
 
@@ -28,8 +30,11 @@ enum Settled {
 
 pub(super) async fn commit_orders(hopline: &Arc<Hopline>, mut orders: Vec<Order>) -> Result<Vec<Answer>> {
     let change = hopline.begin_creating(orders.iter().map(|order| order.drafts.len()).sum()).await?;
+    let now = hopline.clock.now();
+    names::refuse_expired_campaigns(&change.db, orders.iter_mut().flat_map(|order| &mut order.drafts).collect(), now)
+        .await?;
     let drafts = orders.iter_mut().flat_map(|order| order.drafts.iter_mut().flatten()).collect();
-    let (mut insertion, now) = (Insertion::prepare(hopline, change, drafts).await?, hopline.clock.now());
+    let mut insertion = Insertion::prepare(hopline, change, drafts).await?;
 
     let mut settled = Vec::with_capacity(orders.len());
     for Order { drafts, receipt } in orders {
@@ -45,33 +50,29 @@ pub(super) async fn commit_orders(hopline: &Arc<Hopline>, mut orders: Vec<Order>
     for order in &settled {
         match order {
             Settled::Placed(placed, Some(receipt)) => {
-                let created = |Placed { at, is_reused, .. }| Created {
-                    link: insertion.links[at].clone().into_link(hopline),
-                    is_reused,
-                };
-                receipt
-                    .save(
-                        &insertion.change.db,
-                        &placed.iter().map(|placed| placed.clone().map(created)).collect::<Vec<_>>(),
-                    )
-                    .await?;
+                let outcomes =
+                    placed.iter().map(|placed| placed.clone().map(|placed| created(hopline, &insertion.links, placed)));
+                receipt.save(&insertion.change.db, &Vec::from_iter(outcomes)).await?;
             }
             Settled::Repeated(receipt) => replays.extend(receipt.replay(&insertion.change.db, now).await?),
             Settled::Placed(_, None) => {}
         }
     }
 
-    let (links, hopline) = (Arc::new(insertion.commit(hopline).await?), hopline.clone());
-    let created =
-        move |Placed { at, is_reused, .. }| Created { link: links[at].clone().into_link(&hopline), is_reused };
+    let links = Arc::new(insertion.commit(hopline).await?);
     let mut replays = replays.into_iter();
     let answer = |order| match order {
         Settled::Repeated(_) => replays.next(),
         Settled::Placed(placed, _) => {
-            let created = created.clone();
-            let outcome: Outcomes = Box::new(placed.into_iter().map(move |placed| placed.map(&created)));
+            let (hopline, links) = (hopline.clone(), links.clone());
+            let outcome: Outcomes =
+                Box::new(placed.into_iter().map(move |placed| Ok(created(&hopline, &links, placed?))));
             Some(Ok(Creation { outcome, allowance: None, is_replayed: false }))
         }
     };
     settled.into_iter().map(answer).collect::<Option<_>>().ok_or_else(|| crate::Error::internal("a receipt is missing"))
+}
+
+fn created(hopline: &Hopline, links: &[StoredLink], Placed { at, is_reused, .. }: Placed) -> Created {
+    Created { link: links[at].clone().into_link(hopline), is_reused }
 }

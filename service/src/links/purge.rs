@@ -56,13 +56,14 @@ impl Hopline {
         let chosen = change.db.all(choice).await?;
         let mut links = StoredLink::load(&change.db, &self.site, &chosen).await?;
         links.retain(|link| link.behaviour().fallback_url.is_none());
-        let ids = self.leave_tombstones(&mut change, &links).await?;
+        let (ids, regrouping) = self.leave_tombstones(&mut change, &links).await?;
         let empty = format!(
             "UPDATE links SET shelf = {}, destination = '', title = NULL, reference = NULL, fields = NULL,
                 behaviour = NULL, grace_from = NULL, fingerprint = NULL FROM batch WHERE links.id = batch.id",
             shelf::NONE
         );
         Batch::of_ids(&ids).run(&change.db, &empty).await?;
+        regrouping.finish(&change.db).await?;
         self.commit(change).await?;
         Ok(chosen)
     }

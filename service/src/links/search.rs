@@ -1,9 +1,9 @@
-//! Finding links by any part of their text, through an index of each word's runs of three and of six letters.
+//! Finding links by any part of their text, through an index of each word's start, and its runs of three and of six letters.
 //!
 //! Indexing costs more than making a link, so new links are indexed afterwards: when creating has
 //! paused, or when someone searches.
 
-use hopline_domain::{Problem, text};
+use hopline_domain::{Problem, links::Site, text};
 use percent_encoding::percent_decode_str;
 use sea_orm::{ConnectionTrait, DbBackend};
 
@@ -21,6 +21,8 @@ const MAX_WORDS: usize = 12;
 const MAX_GRAMS: usize = 16;
 /// The short ones find short searches. The long ones are rare, so they keep long searches quick among millions.
 const GRAM_LENGTHS: [usize; 2] = [6, 3];
+/// A word's start is indexed too, for a search such as `/4711`, whose runs of three are common.
+const START_LENGTH: usize = 4;
 const PROGRESS: &str = "SELECT searchable_through, last_link_id FROM feed_head";
 
 /// Words that must all occur, in the form that the index holds.
@@ -48,19 +50,20 @@ impl Search {
 
     /// A looser test that the index answers. An address differs most at its end, so that goes first.
     pub fn narrowing(&self, query: &mut Query, is_sqlite: bool, workspace_id: Option<i64>) -> String {
-        let ends = |word| {
-            let grams = GRAM_LENGTHS
-                .into_iter()
-                .map(|length| Vec::from_iter(grams(word, length)))
-                .find(|grams| !grams.is_empty());
-            grams.into_iter().flat_map(|grams| [grams[grams.len() - 1], grams[0]])
+        let ends = |(word, follows_punctuation)| {
+            let [long, short] = GRAM_LENGTHS.map(|length| Vec::from_iter(grams(word, length)));
+            match (long.is_empty(), start(word).filter(|_| follows_punctuation)) {
+                (false, _) => vec![long[long.len() - 1], long[0]],
+                (true, Some(start)) => vec![short[short.len() - 1], start],
+                (true, None) => short.last().into_iter().chain(short.first()).copied().collect(),
+            }
         };
         let mark = workspace_id.map(workspace_mark);
         let mut terms: Vec<_> = self
             .0
             .iter()
             .rev()
-            .flat_map(|text| words(text).rev())
+            .flat_map(|text| Vec::from_iter(words(text).enumerate().map(|(at, word)| (word, at > 0))).into_iter().rev())
             .flat_map(ends)
             .take(MAX_GRAMS)
             .chain(mark.as_deref())
@@ -75,13 +78,17 @@ impl Search {
 }
 
 /// Neither database's index gives any meaning to what is left in a word.
-fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| c.is_whitespace() || c.is_ascii_punctuation())
 }
 
 fn grams(word: &str, length: usize) -> impl Iterator<Item = &str> {
     let bounds = || word.char_indices().map(|(at, _)| at).chain([word.len()]);
     bounds().zip(bounds().skip(length)).map(|(start, end)| &word[start..end])
+}
+
+fn start(word: &str) -> Option<&str> {
+    grams(word, START_LENGTH).next()
 }
 
 fn searchable(text: &str) -> String {
@@ -113,27 +120,34 @@ impl Hopline {
     /// Returns how far links are indexed now.
     async fn index_some_links(&self) -> Result<i64> {
         let db = self.db.begin().await?;
-        // This takes the feed's lock, so that no link changes between being read and being indexed.
-        let lock = "UPDATE feed_head SET position = position RETURNING searchable_through, last_link_id";
-        let (indexed, last): (i64, i64) = db.one(sql!(lock)).await?;
+        let (indexed, last) = lock_progress(&db).await?;
         let ids: Vec<i64> =
             db.all(sql!("SELECT id FROM links WHERE id > $1 ORDER BY id LIMIT $2", indexed, LINKS_A_TURN)).await?;
-        let (mut through, links) =
-            (ids.last().copied().unwrap_or(last), StoredLink::load(&db, &self.site, &ids).await?);
-        let (mut taken, mut bytes) = (Vec::new(), 0);
-        for link in links.iter().filter(|link| !link.is_purged) {
-            if bytes > BYTES_A_TURN {
-                through = link.id - 1;
-                break;
-            }
-            bytes += link.settings.destination.len() + link.settings.title.as_ref().map_or(0, String::len);
-            taken.push(link);
-        }
-        insert(&db, taken).await?;
+        let (links, through) = load_a_turn(&db, &self.site, &ids).await?;
+        let through = through.unwrap_or(last);
+        insert(&db, links.iter().collect()).await?;
         db.run(sql!("UPDATE feed_head SET searchable_through = $1", through)).await?;
         db.commit().await?;
         Ok(through)
     }
+}
+
+/// The first of these links that are not purged, as many as a turn can index, and the id up to which they go.
+pub(super) async fn load_a_turn(db: &Transaction, site: &Site, ids: &[i64]) -> Result<(Vec<StoredLink>, Option<i64>)> {
+    let (mut taken, mut bytes) = (Vec::new(), 0);
+    for link in StoredLink::load(db, site, ids).await?.into_iter().filter(|link| !link.is_purged) {
+        if bytes > BYTES_A_TURN {
+            return Ok((taken, Some(link.id - 1)));
+        }
+        bytes += link.settings.destination.len() + link.settings.title.as_ref().map_or(0, String::len);
+        taken.push(link);
+    }
+    Ok((taken, ids.last().copied()))
+}
+
+/// Takes the feed's lock, so that no link changes between being read and being indexed.
+pub(super) async fn lock_progress(db: &Transaction) -> Result<(i64, i64)> {
+    db.one(sql!("UPDATE feed_head SET position = position RETURNING searchable_through, last_link_id")).await
 }
 
 /// For links that were edited. Those not indexed yet will be read as they are then.
@@ -154,7 +168,8 @@ async fn insert(db: &Transaction, links: Vec<&StoredLink>) -> Result<()> {
             .chain(settings.title.as_deref())
             .chain(settings.reference.as_deref());
         let text = Vec::from_iter(parts.map(searchable)).join(" ");
-        let all_grams = words(&text).flat_map(|word| GRAM_LENGTHS.into_iter().flat_map(|length| grams(word, length)));
+        let all_grams = words(&text)
+            .flat_map(|word| GRAM_LENGTHS.into_iter().flat_map(|length| grams(word, length)).chain(start(word)));
         let indexed = all_grams.fold(workspace_mark(link.workspace_id), |indexed, gram| indexed + " " + gram);
         [link.id.into(), text.into(), indexed.into()]
     };

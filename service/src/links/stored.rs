@@ -8,9 +8,11 @@ use hopline_domain::{
 };
 use sea_orm::{ConnectionTrait, Value};
 use serde::Serialize;
-use siphasher::sip::SipHasher13;
 
-use super::course::{COURSE, CampaignTerms, Course, CourseRow, earlier_expiry};
+use super::{
+    course::{COURSE, CampaignTerms, Course, CourseRow, earlier_expiry},
+    stable_hash,
+};
 use crate::{
     Hopline, Result,
     clock::timestamp,
@@ -48,11 +50,6 @@ pub(crate) struct LinkSettings {
     pub expires_at: Option<i64>,
     /// `None` for a plain link.
     pub behaviour: Option<Box<Behaviour>>,
-}
-
-/// What a sheet or an import knows its row's link by. It is negative, which marks it as one that edits keep.
-pub(crate) fn row_fingerprint(hash: u64) -> i64 {
-    hash as i64 | i64::MIN
 }
 
 static PLAIN: LazyLock<Behaviour> = LazyLock::new(Behaviour::default);
@@ -151,9 +148,7 @@ impl StoredLink {
             && self.settings.campaign.is_none()
             && !self.settings.is_archived
             && !self.behaviour().is_guarded();
-        let identity =
-            is_reusable.then(|| postcard::to_stdvec(&(self.workspace_id, self.domain_id, &self.settings)).ok())??;
-        Some((SipHasher13::new().hash(&identity) >> 1) as i64)
+        is_reusable.then(|| (stable_hash(&(self.workspace_id, self.domain_id, &self.settings)) >> 1) as i64)
     }
 
     /// Whether a request for `wanted` may be answered with this link.

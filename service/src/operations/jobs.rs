@@ -18,6 +18,8 @@ pub enum Job {
     MergeRollups,
     /// Delete old clicks
     DeleteClicks,
+    /// Give large tags, domains and campaigns rollups of their own
+    CopyGroups,
     /// Delete old salts and visitor hashes
     DeleteSalts,
     /// Delete ended sessions and one-time links
@@ -57,7 +59,7 @@ impl Job {
             Self::ResumeSheets => MINUTE / 2,
             Self::TrimDeliveries | Self::ReadBlocklists | Self::AskSafeBrowsing => MINUTE,
             Self::ScreenLinks => 24 * HOUR,
-            Self::PurgeLinks | Self::MergeRollups | Self::DeleteSalts => 10 * MINUTE,
+            Self::PurgeLinks | Self::MergeRollups | Self::CopyGroups | Self::DeleteSalts => 10 * MINUTE,
             _ => HOUR,
         }
     }
@@ -68,6 +70,7 @@ impl Job {
             Self::PurgeLinks => hopline.purge_expired_links().await,
             Self::MergeRollups => hopline.close_past_days().await,
             Self::DeleteClicks => hopline.forget_old_clicks().await,
+            Self::CopyGroups => hopline.copy_busy_groups().await,
             Self::DeleteSalts => hopline.forget_salts_and_visitors().await,
             Self::DeleteSessions => hopline.forget_lapsed_access().await,
             Self::DeleteReceipts => hopline.forget_receipts().await,

@@ -87,7 +87,7 @@ impl Hopline {
             ("clicks_stored", "Clicks that this process wrote to the database", metrics.clicks_stored.get()),
             ("clicks_dropped", "Clicks that found the journal or its disk full", state.dropped_clicks),
             ("local_batches", "Batches of clicks stored without passing Redis", metrics.batches_stored_here.get()),
-            ("requests_shed", "Reports and creates refused under overload", metrics.shed.get()),
+            ("requests_shed", "Queries for figures, and creates, refused under overload", metrics.shed.get()),
         ] {
             registry.register(name, help, ConstCounter::new(count));
         }
@@ -98,6 +98,8 @@ impl Hopline {
             ConstGauge::new(self.directory.cached() as u64),
         );
 
+        let feed_age = ConstGauge::new(self.feed.age().as_secs_f64());
+        registry.register("feed_age_seconds", "Time since this process last had every change", feed_age);
         let stores = Labelled::<Gauge, 1>::default();
         for (store, is_up) in [("database", Some(state.database)), ("redis", state.redis), ("replica", state.replica)] {
             is_up.map(|is_up| stores.get_or_create(&[("store", store)]).set(is_up.into()));

@@ -137,7 +137,7 @@ impl Hopline {
             ),
             ("Links to ask Safe Browsing about", sql!("SELECT count(*) FROM unchecked_links")),
             ("Webhook messages to send", sql!("SELECT count(*) FROM deliveries WHERE due_at IS NOT NULL")),
-            ("Deleted links whose clicks remain", sql!("SELECT count(*) FROM discarded_links")),
+            ("Deleted links whose clicks remain", sql!("SELECT count(*) FROM discarded_clicks WHERE scope >= 0")),
         ] {
             backlog.push((what, self.db.read().one(count).await?));
         }

@@ -136,12 +136,7 @@ impl<'a> Packed<'a> {
     }
 
     #[inline]
-    pub fn key(&self, dimension: Dimension, index: usize) -> i64 {
-        self.columns[dimension as usize].get(index)
-    }
-
-    #[inline]
-    pub fn link_id(&self, index: usize) -> i64 {
+    fn link_id(&self, index: usize) -> i64 {
         self.columns[3].get(index)
     }
 
@@ -156,6 +151,38 @@ impl<'a> Packed<'a> {
             std::array::from_fn(|column| self.columns[column].get(index));
         Cell { link_id, at, flags, click_id, keys: [country, referrer, platform], clicks }
     }
+
+    /// The indexes of the cells that are on these sorted links, or on any.
+    pub fn on_links(&self, link_ids: Option<&[i64]>) -> Vec<usize> {
+        let mut found = Vec::from_iter(0..self.len);
+        if let Some(ids) = link_ids {
+            let (first, last) = (self.link_id(0), self.link_id(self.len - 1));
+            let ids = &ids[ids.partition_point(|id| *id < first)..ids.partition_point(|id| *id <= last)];
+            // The ends of the ids rule most cells out, and without a branch.
+            let (mut endings, ending) = ([false; 1 << 13], |id: i64| id as usize % (1 << 13));
+            ids.iter().for_each(|id| endings[ending(*id)] = true);
+            keep(&mut found, |index| endings[ending(self.link_id(index))]);
+            if last - first >= endings.len() as i64 {
+                keep(&mut found, |index| ids.binary_search(&self.link_id(index)).is_ok());
+            }
+        }
+        found
+    }
+
+    /// Keeps the indexes of the cells whose key passes.
+    pub fn narrow(&self, indexes: &mut Vec<usize>, dimension: Dimension, passes: impl Fn(i64) -> bool) {
+        keep(indexes, |index| passes(self.columns[dimension as usize].get(index)));
+    }
+}
+
+/// `retain` without a branch, which random data would mispredict.
+fn keep(indexes: &mut Vec<usize>, mut passes: impl FnMut(usize) -> bool) {
+    let mut kept = 0;
+    for at in 0..indexes.len() {
+        indexes[kept] = indexes[at];
+        kept += usize::from(passes(indexes[at]));
+    }
+    indexes.truncate(kept);
 }
 
 #[cfg(test)]

@@ -1,9 +1,11 @@
 //! Reading rollups and their pieces.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Cell, Packed};
+use super::{Cell, Packed, SLOT};
 use crate::{
     Error, Result,
     db::{Batch, Query, Sql, Transaction},
@@ -15,7 +17,7 @@ const CELLS_A_READ: i64 = 200_000;
 
 pub(crate) struct Rollup {
     pub id: i64,
-    pub workspace_id: i64,
+    pub scope: i64,
     pub day: i64,
     pub first_at: i64,
     pub last_at: i64,
@@ -33,14 +35,14 @@ pub(crate) struct Piece {
     pub id: i64,
     pub first_link_id: i64,
     pub last_link_id: i64,
+    pub last_at: i64,
     pub cells: i64,
     /// It is one busy link's alone.
     pub has_summary: bool,
 }
 
 impl Piece {
-    /// Whether any of the sorted `link_ids` could be in it.
-    pub fn may_hold(&self, link_ids: &[i64]) -> bool {
+    fn may_hold(&self, link_ids: &[i64]) -> bool {
         link_ids.get(link_ids.partition_point(|id| *id < self.first_link_id)).is_some_and(|id| *id <= self.last_link_id)
     }
 }
@@ -51,8 +53,22 @@ impl Rollup {
     pub(super) fn columns(with_summary: bool) -> String {
         let summary = if with_summary { "rollups.summary" } else { "CAST(NULL AS BYTEA)" };
         format!(
-            "rollups.id, rollups.workspace_id, rollups.day, first_at, last_at, rollups.cells, has_detail, contents, {summary}"
+            "rollups.id, rollups.scope, rollups.day, first_at, last_at, rollups.cells, has_detail, contents, {summary}"
         )
+    }
+
+    /// Those that could hold any of these sorted links.
+    pub fn pieces_on<'a>(&'a self, link_ids: Option<&'a [i64]>) -> impl Iterator<Item = Piece> + 'a {
+        self.pieces.iter().copied().filter(move |piece| link_ids.is_none_or(|ids| piece.may_hold(ids)))
+    }
+
+    pub fn is_copy(&self) -> bool {
+        self.scope < 0
+    }
+
+    /// A cell without detail stands for its whole slot.
+    pub fn times(&self) -> Range<i64> {
+        self.first_at..self.last_at + if self.has_detail { 1 } else { SLOT }
     }
 
     /// `choice` is SQL to follow `FROM rollups`.
@@ -62,10 +78,10 @@ impl Rollup {
     }
 
     pub(super) fn from_row(row: Row) -> Result<Self> {
-        let (id, workspace_id, day, first_at, last_at, cells, has_detail, contents, summary) = row;
+        let (id, scope, day, first_at, last_at, cells, has_detail, contents, summary) = row;
         let mut pieces: Vec<Piece> = postcard::from_bytes(&contents).map_err(Error::internal)?;
         pieces.iter_mut().zip(id * PIECE_IDS..).for_each(|(piece, id)| piece.id = id);
-        Ok(Self { id, workspace_id, day, first_at, last_at, cells, has_detail, pieces, summary })
+        Ok(Self { id, scope, day, first_at, last_at, cells, has_detail, pieces, summary })
     }
 }
 

@@ -38,11 +38,12 @@ impl std::ops::AddAssign for Counts {
     }
 }
 
-/// Stored as postcard: the slots, then the people's ranking, then the bots'.
-#[derive(Default)]
+/// Stored as postcard: the step and the steps, then the people's ranking, then the bots'.
 pub(crate) struct Summary {
+    /// A minute or a [`SLOT`].
+    pub step: i64,
     /// By their number in the day.
-    pub slots: Vec<(u8, Counts)>,
+    steps: Vec<(u16, Counts)>,
     /// People's, then bots'.
     pub rankings: Vec<Ranking>,
 }
@@ -60,17 +61,26 @@ pub(crate) struct Ranking {
 
 impl Summary {
     /// `cells` are sorted by link.
-    pub(super) fn encode(cells: &[Cell]) -> Result<Vec<u8>> {
-        let mut slots = [Counts::default(); (DAY / SLOT) as usize];
-        cells.iter().for_each(|cell| slots[(cell.at.rem_euclid(DAY) / SLOT) as usize] += Counts::of(cell));
-        let slots: Vec<_> = (0_u8..).zip(slots).filter(|(_, counts)| *counts != Counts::default()).collect();
-        postcard::to_stdvec(&(slots, Ranking::of(cells, false), Ranking::of(cells, true))).map_err(Error::internal)
+    pub(super) fn encode<'a>(cells: impl Iterator<Item = &'a Cell> + Clone, step: i64) -> Result<Vec<u8>> {
+        let mut steps = vec![Counts::default(); (DAY / step) as usize];
+        cells
+            .clone()
+            .for_each(|cell| steps[(cell.at.rem_euclid(DAY) as u32 / step as u32) as usize] += Counts::of(cell));
+        let steps: Vec<_> = (0_u16..).zip(steps).filter(|(_, counts)| *counts != Counts::default()).collect();
+        let [people, bots] =
+            [false, true].map(|is_bot| Ranking::of(cells.clone().filter(|cell| cell.is_bot() == is_bot)));
+        postcard::to_stdvec(&(step, steps, people, bots)).map_err(Error::internal)
+    }
+
+    /// Each step that has clicks, by its start.
+    pub fn steps(&self, day: i64) -> impl Iterator<Item = (i64, Counts)> {
+        self.steps.iter().map(move |(number, counts)| (day * DAY + i64::from(*number) * self.step, *counts))
     }
 
     /// Reads only as many rankings as are wanted.
     pub fn decode(bytes: &[u8], rankings: usize) -> Result<Self> {
-        let (slots, mut rest) = postcard::take_from_bytes(bytes).map_err(Error::internal)?;
-        let mut summary = Self { slots, rankings: Vec::new() };
+        let ((step, steps), mut rest) = postcard::take_from_bytes(bytes).map_err(Error::internal)?;
+        let mut summary = Self { step, steps, rankings: Vec::new() };
         for _ in 0..rankings {
             let (ranking, after) = postcard::take_from_bytes(rest).map_err(Error::internal)?;
             summary.rankings.push(ranking);
@@ -81,10 +91,10 @@ impl Summary {
 }
 
 impl Ranking {
-    fn of(cells: &[Cell], of_bots: bool) -> Self {
+    fn of<'a>(cells: impl Iterator<Item = &'a Cell>) -> Self {
         let mut keys: [HashMap<i64, i64>; 4] = Default::default();
         let mut links: Vec<(i64, i64)> = Vec::new();
-        for cell in cells.iter().filter(|cell| cell.is_bot() == of_bots) {
+        for cell in cells {
             cell.count_into(&mut keys);
             match links.last_mut() {
                 Some((link_id, clicks)) if *link_id == cell.link_id => *clicks += cell.clicks,

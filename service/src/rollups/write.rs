@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use sea_orm::Value;
 
 use super::{
-    Cell, Piece, Rollup, Summary,
+    Axis, Cell, Piece, Rollup, SLOT, Summary,
     cells::pack,
     facets::{self, FACETED_CELLS},
     rollup::{PIECE_IDS, read_cells},
@@ -28,9 +28,9 @@ pub(crate) struct ClickWrite {
     last_rollup_id: i64,
 }
 
-/// One workspace's cells of one day, on their way to becoming rollups.
-pub(super) struct Fresh {
-    pub workspace_id: i64,
+/// One scope's cells of one day, on their way to becoming rollups.
+pub(crate) struct Fresh {
+    pub scope: i64,
     pub cells: Vec<Cell>,
     pub is_open: bool,
     pub has_detail: bool,
@@ -59,25 +59,27 @@ impl ClickWrite {
         Ok(self.db.commit().await?)
     }
 
-    /// Adds cells, each with its workspace.
+    /// Adds runs of cells, each with its scope.
     ///
     /// They swallow their day's newest rollups for as long as those are not much larger, so a day
     /// has a few rollups and each cell is rewritten a few times.
-    pub async fn add(&mut self, cells: impl Iterator<Item = (i64, Cell)>) -> Result<()> {
+    pub async fn add(&mut self, runs: Vec<(i64, &[Cell])>) -> Result<()> {
         let mut days = HashMap::<_, Vec<_>>::default();
-        cells.for_each(|(workspace_id, cell)| days.entry((workspace_id, utc_day(cell.at))).or_default().push(cell));
-        let keys: Vec<_> = days.keys().map(|(workspace_id, day)| [(*workspace_id).into(), (*day).into()]).collect();
+        for (scope, cells) in runs {
+            cells.iter().for_each(|cell| days.entry((scope, utc_day(cell.at))).or_default().push(*cell));
+        }
+        let keys: Vec<_> = days.keys().map(|(scope, day)| [(*scope).into(), (*day).into()]).collect();
         let select = format!(
-            "SELECT {} FROM batch CROSS JOIN rollups WHERE rollups.workspace_id = batch.workspace_id
+            "SELECT {} FROM batch CROSS JOIN rollups WHERE rollups.scope = batch.scope
             AND rollups.day = batch.day
             AND is_open ORDER BY rollups.id DESC",
             Rollup::columns(false)
         );
         let mut sizes: HashMap<_, _> = days.iter().map(|(key, cells)| (*key, cells.len())).collect();
         let mut swallowed = Vec::new();
-        for row in Batch::new("workspace_id, day", keys).all(&self.db, &select).await? {
+        for row in Batch::new("scope, day", keys).all(&self.db, &select).await? {
             let rollup = Rollup::from_row(row)?;
-            let (size, other) = (sizes.entry((rollup.workspace_id, rollup.day)).or_default(), rollup.cells as usize);
+            let (size, other) = (sizes.entry((rollup.scope, rollup.day)).or_default(), rollup.cells as usize);
             if other <= SUMMARISED_CELLS.max(*size * 2) && *size + other <= MAX_CELLS {
                 *size += other;
                 swallowed.push(rollup);
@@ -86,16 +88,14 @@ impl ClickWrite {
         days.iter_mut().for_each(|(key, cells)| cells.reserve_exact(sizes[key] - cells.len()));
         let mut taken = self.take(&swallowed).await?;
         for rollup in &swallowed {
-            days.entry((rollup.workspace_id, rollup.day))
-                .or_default()
-                .extend(taken.remove(&rollup.id).unwrap_or_default());
+            days.entry((rollup.scope, rollup.day)).or_default().extend(taken.remove(&rollup.id).unwrap_or_default());
         }
-        let fresh = |((workspace_id, _), cells)| Fresh { workspace_id, cells, is_open: true, has_detail: true };
+        let fresh = |((scope, _), cells)| Fresh { scope, cells, is_open: true, has_detail: true };
         self.put(days.into_iter().map(fresh).collect()).await
     }
 
     /// Removes rollups, and returns their cells by their id. One that is already gone has none.
-    pub(super) async fn take(&self, rollups: &[Rollup]) -> Result<HashMap<i64, Vec<Cell>>> {
+    pub async fn take(&self, rollups: &[Rollup]) -> Result<HashMap<i64, Vec<Cell>>> {
         let pieces: Vec<_> = rollups.iter().flat_map(|rollup| rollup.pieces.clone()).collect();
         let (piece_ids, ids): (Vec<_>, Vec<_>) =
             (pieces.iter().map(|piece| piece.id).collect(), rollups.iter().map(|rollup| rollup.id).collect());
@@ -111,23 +111,24 @@ impl ClickWrite {
         Ok(cells)
     }
 
-    pub(super) async fn put(&mut self, fresh: Vec<Fresh>) -> Result<()> {
+    pub async fn put(&mut self, fresh: Vec<Fresh>) -> Result<()> {
         let (mut rollups, mut pieces, mut facets) = (Vec::new(), Vec::new(), Vec::new());
-        for Fresh { workspace_id, mut cells, is_open, has_detail } in fresh {
+        for Fresh { scope, mut cells, is_open, has_detail } in fresh {
             // Stable, since that is the sort which merges runs that are already in order.
             cells.sort_by_key(|cell| (cell.link_id, cell.at));
             for cells in cells.chunks(MAX_CELLS) {
                 self.last_rollup_id += 1;
                 let contents = cut(cells, self.last_rollup_id, &mut pieces)?;
-                if !is_open && has_detail && cells.len() >= FACETED_CELLS {
-                    facets.extend(facets::rows(self.last_rollup_id, cells)?);
-                }
+
                 let (first_at, last_at) = cells
                     .iter()
                     .fold((i64::MAX, i64::MIN), |(first, last), cell| (first.min(cell.at), last.max(cell.at)));
+                for axis in Axis::worth_keeping(cells.len(), first_at..=last_at, is_open).filter(|_| has_detail) {
+                    facets.extend(facets::rows(self.last_rollup_id, axis, cells)?);
+                }
                 rollups.push([
                     self.last_rollup_id.into(),
-                    workspace_id.into(),
+                    scope.into(),
                     utc_day(first_at).into(),
                     first_at.into(),
                     last_at.into(),
@@ -139,16 +140,16 @@ impl ClickWrite {
                 ]);
             }
         }
-        let columns = "id, workspace_id, day, first_at, last_at, cells, is_open, has_detail, contents, summary";
+        let columns = "id, scope, day, first_at, last_at, cells, is_open, has_detail, contents, summary";
         Batch::new(columns, rollups).insert_into(&self.db, "rollups").await?;
-        Batch::new("rollup_id, dimension, key, summary", facets).insert_into(&self.db, "rollup_facets").await?;
+        Batch::new("rollup_id, axis, key, summary", facets).insert_into(&self.db, "rollup_facets").await?;
         Batch::new("id, summary, cells", pieces).insert_into(&self.db, "rollup_pieces").await.map(drop)
     }
 }
 
 /// Empty for a few cells.
 fn summary(cells: &[Cell]) -> Result<Vec<u8>> {
-    if cells.len() < SUMMARISED_CELLS { Ok(Vec::new()) } else { Summary::encode(cells) }
+    if cells.len() < SUMMARISED_CELLS { Ok(Vec::new()) } else { Summary::encode(cells.iter(), SLOT) }
 }
 
 /// Cuts cells between links into rows of `rollup_pieces`. A busy link gets a piece of its own.
@@ -171,6 +172,7 @@ fn cut(mut cells: &[Cell], rollup_id: i64, rows: &mut Vec<[Value; 3]>) -> Result
             id,
             first_link_id: own[0].link_id,
             last_link_id: own[length - 1].link_id,
+            last_at: own.iter().fold(i64::MIN, |last, cell| last.max(cell.at)),
             cells: length as i64,
             has_summary,
         });

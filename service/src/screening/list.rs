@@ -2,8 +2,7 @@
 
 use std::{borrow::Cow, hash::Hasher, net::IpAddr};
 
-use hopline_domain::Problem;
-use hopline_domain::{links::is_web, network::MAX_HOST_BYTES};
+use hopline_domain::{Problem, links::is_web, network::MAX_HOST_BYTES};
 use ipnet::IpNet;
 use percent_encoding::percent_decode_str;
 use siphasher::sip::SipHasher13;

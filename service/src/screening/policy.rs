@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 use hopline_domain::{
     Problem, ProblemCode,
     links::{Destination, Reach},
+    network::MAX_HOST_BYTES,
 };
 use serde::{Deserialize, Serialize};
 
@@ -63,7 +64,7 @@ impl Policy {
             }
             () => format!("is on the blocklist {}", self.feeds.iter().find(|(.., list)| list.holds(url))?.1),
         };
-        Some(format!("This address at {:.253} {why}.", host_of(url)))
+        Some(format!("This address at {:.MAX_HOST_BYTES$} {why}.", host_of(url)))
     }
 }
 

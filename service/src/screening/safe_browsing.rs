@@ -177,10 +177,11 @@ impl Hopline {
         while let ids @ [.., last] = &self.db.read().all::<i64>(sql!(waiting, after)).await?[..] {
             let position = self.db.read().one::<i64>(sql!("SELECT position FROM feed_head")).await?;
             checked += self.check_links(service, ids).await?;
-            // One that was edited meanwhile stays for the next run.
+            // One that was edited or repointed meanwhile stays for the next run.
             let done = format!(
                 "DELETE FROM unchecked_links WHERE link_id IN (SELECT id FROM batch)
-                AND NOT EXISTS (SELECT 1 FROM links WHERE id = link_id AND written_at > {position})"
+                AND NOT EXISTS (SELECT 1 FROM links LEFT JOIN campaigns ON campaigns.id = campaign_id
+                WHERE links.id = link_id AND (written_at > {position} OR repointed_at > {position}))"
             );
             let change = self.begin_change(0).await?;
             Batch::of_ids(ids).run(&change.db, &done).await?;

@@ -31,9 +31,9 @@ impl Hopline {
         let input = (Reader::Actor(actor.clone()), query.clone());
         self.report_in_turn(input, move |hopline, db, (reader, query)| async move {
             let mut selection = hopline.select(&db, &reader, &query).await?;
-            let forgotten = "SELECT max(day) FROM rollups WHERE workspace_id = $1 AND day >= $2 AND NOT has_detail";
+            let forgotten = "SELECT max(day) FROM rollups WHERE scope = $1 AND day >= $2 AND NOT has_detail";
             let forgotten: Option<i64> =
-                db.one(sql!(forgotten, selection.workspace_id, utc_day(selection.times.start))).await?;
+                db.one(sql!(forgotten, selection.scope, utc_day(selection.times.start))).await?;
             if let Some(day) = forgotten {
                 selection.times.start = selection.times.end.min((day + 1) * DAY);
             }

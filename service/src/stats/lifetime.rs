@@ -1,6 +1,4 @@
-//! The clicks of all time on links and tags, from each link's totals.
-
-use std::sync::Arc;
+//! The clicks of all time on links and tags.
 
 use foldhash::HashMap;
 use hopline_domain::{accounts::Permission, links::Link};
@@ -10,7 +8,7 @@ use crate::{
     db::{Batch, Sql, sql},
 };
 
-/// In a row of `link_totals`.
+/// In a row of `link_totals` or `link_groups`.
 pub(crate) const BOT_CLICKS: &str = "clicks - human_clicks - imported_clicks";
 
 pub struct TagTotals {
@@ -36,18 +34,16 @@ impl Hopline {
     }
 
     /// Every tag, by name.
-    pub async fn tag_totals(self: &Arc<Self>, actor: &Actor) -> Result<Vec<TagTotals>> {
-        self.report_in_turn(actor.require(Permission::Read)?.workspace_id, |_, db, workspace_id| async move {
-            let select = format!(
-                "SELECT name, count(link_tags.link_id), CAST(coalesce(sum(clicks), 0) AS BIGINT),
-                    CAST(coalesce(sum({BOT_CLICKS}), 0) AS BIGINT)
-                FROM tags LEFT JOIN link_tags ON link_tags.tag_id = tags.id
-                LEFT JOIN link_totals ON link_totals.link_id = link_tags.link_id
-                WHERE tags.workspace_id = $1 GROUP BY name ORDER BY lower(name), name"
-            );
-            let totals = |(name, links, clicks, bot_clicks)| TagTotals { name, links, clicks, bot_clicks };
-            Ok(db.all(sql!(select, workspace_id)).await?.into_iter().map(totals).collect())
-        })
-        .await
+    pub async fn tag_totals(&self, actor: &Actor) -> Result<Vec<TagTotals>> {
+        let select = format!(
+            "SELECT name, links, coalesce(clicks, 0), coalesce({BOT_CLICKS}, 0) FROM tags
+            LEFT JOIN link_groups ON link_groups.workspace_id = tags.workspace_id AND kind = 'tag' AND key = tags.id
+            WHERE tags.workspace_id = $1 ORDER BY lower(name), name"
+        );
+        let rows = self.db.read().all(sql!(select, actor.require(Permission::Read)?.workspace_id)).await?;
+        Ok(rows
+            .into_iter()
+            .map(|(name, links, clicks, bot_clicks)| TagTotals { name, links, clicks, bot_clicks })
+            .collect())
     }
 }

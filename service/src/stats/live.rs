@@ -46,8 +46,7 @@ impl Default for LiveReports {
 impl Hopline {
     /// Changes when the workspace's clicks do, and once a minute for everything else.
     pub async fn figures_version(&self, reader: &Reader) -> Result<String> {
-        let newest =
-            sql!("SELECT id FROM rollups WHERE workspace_id = $1 ORDER BY id DESC LIMIT 1", reader.workspace_id()?);
+        let newest = sql!("SELECT id FROM rollups WHERE scope = $1 ORDER BY id DESC LIMIT 1", reader.workspace_id()?);
         // From where the report will come, or a replica's older figures could pass for current ones.
         let newest = &newest;
         let newest: Option<i64> = self.db.report(|db| async move { db.optional(newest.clone()).await }).await?;

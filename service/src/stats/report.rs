@@ -163,8 +163,7 @@ async fn with_imported(db: &Transaction, selection: &Selection, totals: Totals) 
     if selection.times != (0..END_OF_TIME) || selection.is_filtered() {
         return Ok(totals);
     }
-    let imported_clicks =
-        crate::imports::imported_clicks(db, selection.workspace_id, selection.link_ids.as_deref()).await?;
+    let imported_clicks = selection.group.imported_clicks(db, selection.link_ids.as_deref()).await?;
     Ok(Totals { click_count: totals.click_count + imported_clicks, imported_clicks, ..totals })
 }
 
@@ -192,13 +191,13 @@ fn check_buckets(interval: Interval, length: i64) -> Result<(), Problem> {
     Ok(())
 }
 
-/// Where a chart of all time starts: at its first link, or at the workspace's first click.
+/// Where a chart of all time starts: at its first link, or at the first click of the rollups that are read.
 async fn beginning(db: &Transaction, selection: &Selection) -> Result<Option<i64>> {
     match &selection.link_ids {
         Some(ids) => db.optional(sql!("SELECT created_at FROM links WHERE id = $1", ids.first().copied())).await,
         None => {
-            let first = "SELECT first_at FROM rollups WHERE workspace_id = $1 ORDER BY day, first_at LIMIT 1";
-            db.optional(sql!(first, selection.workspace_id)).await
+            let first = "SELECT first_at FROM rollups WHERE scope = $1 ORDER BY day, first_at LIMIT 1";
+            db.optional(sql!(first, selection.scope)).await
         }
     }
 }

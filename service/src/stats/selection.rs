@@ -16,10 +16,10 @@ use crate::{
     Actor, Hopline, Result,
     clicks::stored_host,
     clock::{DAY, utc_day},
-    db::{Query, Sql, Transaction, sql},
-    domains::BASE_DOMAIN,
+    db::{Sql, Transaction, sql},
+    groups::{Kind, LinkGroup},
     links::{LinkRef, named_id},
-    rollups::{Dimension, Packed, Piece, Rollup, campaign_scope, country_key},
+    rollups::{Dimension, Packed, Piece, Rollup, country_key},
 };
 
 /// Far enough from the ends of time that no arithmetic on it overflows.
@@ -45,8 +45,9 @@ impl Reader {
 
 #[derive(Clone)]
 pub(super) struct Selection {
-    /// Whose rollups are read: the workspace's, or a campaign's own.
-    pub workspace_id: i64,
+    /// Whose rollups are read: the workspace's, or a group's own.
+    pub group: LinkGroup,
+    pub scope: i64,
     pub campaign_id: Option<i64>,
     /// Sorted. `None` is every link.
     pub link_ids: Option<Vec<i64>>,
@@ -112,39 +113,27 @@ impl Hopline {
         selection: &mut Selection,
     ) -> Result<()> {
         let workspace_id = reader.workspace_id()?;
-        let mut asked = self.subject_ids(db, workspace_id, query, matches!(reader, Reader::Actor(_))).await?;
+        let is_member = matches!(reader, Reader::Actor(_));
+        let mut asked = self.subject_ids(db, workspace_id, query, is_member).await?;
         let asked_link = asked.link_id;
         if let Reader::Public(share) = reader {
             asked = share.subject;
         }
         let mut sets = Vec::from_iter([asked_link, asked.link_id].into_iter().flatten().map(|id| vec![id]));
-        if let Some(tag_id) = asked.tag_id {
-            sets.push(sorted_ids(db, "link_id", sql!("FROM link_tags WHERE tag_id = $1", tag_id)).await?);
-        }
-        if let Some(name) =
-            query.domain.as_deref().filter(|_| asked_link.is_none() && matches!(reader, Reader::Actor(_)))
-        {
-            let on_domain = match self.domain_id(workspace_id, Some(name))? {
-                BASE_DOMAIN if self.link_hosts(workspace_id).len() == 1 => None,
-                BASE_DOMAIN => Some(sql!("FROM links WHERE workspace_id = $1 AND domain_id = 0", workspace_id)),
-                id => Some(sql!("FROM links WHERE domain_id = $1 AND domain_id > 0", id)),
-            };
-            if let Some(source) = on_domain {
-                sets.push(sorted_ids(db, "id", source).await?);
+        let link_id = asked_link.or(asked.link_id);
+        let domain = query.domain.as_deref().filter(|_| asked_link.is_none() && is_member);
+        let domain_id = domain.map(|name| self.domain_id(workspace_id, Some(name))).transpose()?;
+        for (kind, key) in [(Kind::Campaign, asked.campaign_id), (Kind::Tag, asked.tag_id), (Kind::Domain, domain_id)] {
+            let Some(group) = key.map(|key| LinkGroup { workspace_id, kind, key }) else { continue };
+            match group.scope(db).await? {
+                Some(scope) if scope == workspace_id => {}
+                Some(scope) if link_id.is_none() && selection.scope == workspace_id => {
+                    (selection.group, selection.scope) = (group, scope)
+                }
+                _ => sets.push(group.link_ids(db, link_id).await?),
             }
         }
-        if let Some(id) = asked.campaign_id {
-            selection.campaign_id = Some(id);
-            if asked_link.is_none() && db.one(sql!("SELECT has_own_rollups FROM campaigns WHERE id = $1", id)).await? {
-                selection.workspace_id = campaign_scope(id);
-            } else {
-                let members = "FROM links WHERE campaign_id = $1 AND id BETWEEN $2 AND $3";
-                sets.push(
-                    sorted_ids(db, "id", sql!(members, id, asked_link.unwrap_or(0), asked_link.unwrap_or(i64::MAX)))
-                        .await?,
-                );
-            }
-        }
+        selection.campaign_id = asked.campaign_id;
         let common = sets.into_iter().reduce(|mut common, other| {
             common.retain(|id| other.binary_search(id).is_ok());
             common
@@ -184,12 +173,6 @@ impl Hopline {
     }
 }
 
-async fn sorted_ids(db: &Transaction, column: &str, source: Query) -> Result<Vec<i64>> {
-    let mut ids = db.packed::<[i64; 1]>(column, source).await?.into_flattened();
-    ids.sort_unstable();
-    Ok(ids)
-}
-
 /// The links that are all of these. With none, the whole workspace.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Subject {
@@ -206,7 +189,8 @@ pub(super) fn bound(time: Option<Timestamp>, default: i64) -> i64 {
 impl Selection {
     pub fn all(workspace_id: i64) -> Self {
         Self {
-            workspace_id,
+            group: LinkGroup::workspace(workspace_id),
+            scope: workspace_id,
             campaign_id: None,
             link_ids: None,
             times: 0..END_OF_TIME,
@@ -234,16 +218,12 @@ impl Selection {
     /// Those whose days touch the range.
     pub async fn rollups(&self, db: &Transaction, with_summary: bool) -> Result<Vec<Rollup>> {
         let days = (utc_day(self.times.start), utc_day(self.times.end - 1));
-        Rollup::find(
-            db,
-            with_summary,
-            sql!("WHERE workspace_id = $1 AND day BETWEEN $2 AND $3", self.workspace_id, days.0, days.1),
-        )
-        .await
+        Rollup::find(db, with_summary, sql!("WHERE scope = $1 AND day BETWEEN $2 AND $3", self.scope, days.0, days.1))
+            .await
     }
 
     pub fn pieces<'a>(&'a self, rollup: &'a Rollup) -> impl Iterator<Item = Piece> + 'a {
-        rollup.pieces.iter().copied().filter(|piece| self.link_ids.as_ref().is_none_or(|ids| piece.may_hold(ids)))
+        rollup.pieces_on(self.link_ids.as_deref())
     }
 
     /// The cells that are on its links and pass its filters, whatever their time.
@@ -252,40 +232,18 @@ impl Selection {
         // The filter likeliest to be narrow goes first.
         for (dimension, key) in [(Dimension::Referrer, self.referrer), (Dimension::Country, self.country)] {
             if let Some(key) = key {
-                keep(&mut found, |index| packed.key(dimension, index) == key);
+                packed.narrow(&mut found, dimension, |found| found == key);
             }
         }
         if let Some(platforms) = &self.platforms {
-            keep(&mut found, |index| platforms.contains(&packed.key(Dimension::Platform, index)));
+            packed.narrow(&mut found, Dimension::Platform, |found| platforms.contains(&found));
         }
         found
     }
 
     pub fn on_links(&self, packed: &Packed) -> Vec<usize> {
-        let mut found = Vec::from_iter(0..packed.len);
-        if let Some(ids) = &self.link_ids {
-            let (first, last) = (packed.link_id(0), packed.link_id(packed.len - 1));
-            let ids = &ids[ids.partition_point(|id| *id < first)..ids.partition_point(|id| *id <= last)];
-            // The ends of the ids rule most cells out, and without a branch.
-            let (mut endings, ending) = ([false; 1 << 13], |id: i64| id as usize % (1 << 13));
-            ids.iter().for_each(|id| endings[ending(*id)] = true);
-            keep(&mut found, |index| endings[ending(packed.link_id(index))]);
-            if last - first >= endings.len() as i64 {
-                keep(&mut found, |index| ids.binary_search(&packed.link_id(index)).is_ok());
-            }
-        }
-        found
+        packed.on_links(self.link_ids.as_deref())
     }
-}
-
-/// `retain` without a branch, which random data would mispredict.
-fn keep(indexes: &mut Vec<usize>, mut passes: impl FnMut(usize) -> bool) {
-    let mut kept = 0;
-    for at in 0..indexes.len() {
-        indexes[kept] = indexes[at];
-        kept += usize::from(passes(indexes[at]));
-    }
-    indexes.truncate(kept);
 }
 
 pub(super) fn no_longer_kept() -> Problem {

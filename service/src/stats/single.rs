@@ -1,6 +1,6 @@
 //! Single clicks, newest first. The rollups say which they are, and their rows say the rest.
 
-use std::sync::Arc;
+use std::{cmp::Reverse, sync::Arc};
 
 use foldhash::HashMap;
 use hopline_domain::{
@@ -19,6 +19,10 @@ use crate::{
     links::parse_cursor,
     rollups::{Cell, Packed, Rollup, country_code, read_pieces},
 };
+
+/// The newest clicks are in the pieces that end last, unless a filter passes them over.
+const FIRST_PIECES_A_READ: usize = 8;
+const MOST_PIECES_A_READ: usize = 256;
 
 /// A click's time and id.
 type Place = (i64, i64);
@@ -49,11 +53,10 @@ impl Hopline {
         self.report_in_turn((reader, query), move |hopline, db, (reader, query)| async move {
             let selection = hopline.select(&db, &reader, &query).await?;
             let (items, last) = newest(&db, &reader, &selection, after, size).await?;
-            let forgotten =
-                "SELECT day FROM rollups WHERE workspace_id = $1 AND day BETWEEN $2 AND $3 AND NOT has_detail
+            let forgotten = "SELECT day FROM rollups WHERE scope = $1 AND day BETWEEN $2 AND $3 AND NOT has_detail
                 ORDER BY day DESC LIMIT 1";
             let days = [selection.times.start, selection.times.end - 1].map(utc_day);
-            let forgotten: Option<i64> = db.optional(sql!(forgotten, selection.workspace_id, days[0], days[1])).await?;
+            let forgotten: Option<i64> = db.optional(sql!(forgotten, selection.scope, days[0], days[1])).await?;
             if forgotten.is_some() && items.is_empty() && after.is_none() {
                 return Err(no_longer_kept().into());
             }
@@ -133,22 +136,19 @@ pub(super) async fn newest_cells(
     wanted: usize,
 ) -> Result<Vec<Cell>> {
     let (mut found, mut last_day, mut days) = (Vec::<Cell>::new(), utc_day(before.0), 1);
-    let (mut earliest, newest_first) = (selection.times.start, |cell: &Cell| std::cmp::Reverse(place(cell)));
+    let (mut earliest, newest_first) = (selection.times.start, |cell: &Cell| Reverse(place(cell)));
     while found.len() < wanted {
-        let stretch = "WHERE workspace_id = $1 AND has_detail AND day BETWEEN $2 AND $3
-            AND day > (SELECT max(day) FROM rollups WHERE workspace_id = $1 AND day <= $3 AND has_detail) - $4";
-        let mut rollups = Rollup::find(
-            db,
-            false,
-            sql!(stretch, selection.workspace_id, utc_day(selection.times.start), last_day, days),
-        )
-        .await?;
+        let stretch = "WHERE scope = $1 AND has_detail AND day BETWEEN $2 AND $3
+            AND day > (SELECT max(day) FROM rollups WHERE scope = $1 AND day <= $3 AND has_detail) - $4";
+        let rollups =
+            Rollup::find(db, false, sql!(stretch, selection.scope, utc_day(selection.times.start), last_day, days))
+                .await?;
         let Some(first_day) = rollups.iter().map(|rollup| rollup.day).min() else { break };
-        rollups.sort_unstable_by_key(|rollup| -rollup.last_at);
-        for rollup in rollups.iter().filter(|rollup| rollup.first_at <= before.0) {
-            if rollup.last_at < earliest {
-                break;
-            }
+        let begun = rollups.iter().filter(|rollup| rollup.first_at <= before.0);
+        let mut pieces = Vec::from_iter(begun.flat_map(|rollup| selection.pieces(rollup)));
+        pieces.sort_unstable_by_key(|piece| Reverse(piece.last_at));
+        let (mut unread, mut at_once) = (&pieces[..], FIRST_PIECES_A_READ);
+        while let count @ 1.. = unread.partition_point(|piece| piece.last_at >= earliest).min(at_once) {
             let collect = |_, packed: &Packed| {
                 let in_time = selection
                     .matching(packed)
@@ -166,7 +166,8 @@ pub(super) async fn newest_cells(
                 }
                 Ok(())
             };
-            read_pieces(db, &Vec::from_iter(selection.pieces(rollup)), collect).await?;
+            read_pieces(db, &unread[..count], collect).await?;
+            (unread, at_once) = (&unread[count..], MOST_PIECES_A_READ.min(at_once * 2));
         }
         (last_day, days) = (first_day - 1, days * 4_i64);
     }

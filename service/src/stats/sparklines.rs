@@ -5,8 +5,7 @@ use jiff::{ToSpan, tz::TimeZone};
 use super::selection::Selection;
 use crate::{
     Actor, Error, Hopline, Result,
-    clock::DAY,
-    rollups::{Packed, SLOT, Summary, read_pieces, read_summaries},
+    rollups::{Packed, Summary, read_pieces, read_summaries},
 };
 
 pub const SPARKLINE_DAYS: usize = 14;
@@ -53,8 +52,8 @@ impl Hopline {
         }
         for (id, summary) in read_summaries(&db, summarised.keys().copied().collect()).await? {
             let (link_id, day) = summarised[&id];
-            for (slot, counts) in Summary::decode(&summary, 0)?.slots {
-                add(link_id, day * DAY + i64::from(slot) * SLOT, counts.people + counts.bots);
+            for (start, counts) in Summary::decode(&summary, 0)?.steps(day) {
+                add(link_id, start, counts.people + counts.bots);
             }
         }
         let scan = |_, packed: &Packed| {

@@ -1,14 +1,16 @@
 //! Adding up a selection: from summaries where they answer it, from cells where not.
 
+use std::collections::BTreeSet;
+
 use foldhash::{HashMap, HashSet};
 use hopline_domain::stats::{Bots, Totals};
 
 use super::selection::{Selection, no_longer_kept};
 use crate::{
     Result,
-    clock::{DAY, utc_day},
+    clock::{DAY, MINUTE, utc_day},
     db::Transaction,
-    rollups::{Cell, Counts, Packed, SLOT, Summary, read_facets, read_pieces, read_summaries},
+    rollups::{Axis, Cell, Counts, Packed, Rollup, SLOT, Summary, read_facets, read_pieces, read_summaries},
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,25 +57,16 @@ impl Tally {
             link_bound: 0,
         };
         let takes_whole_rollups = step == SLOT && selection.link_ids.is_none() && depth != Depth::EveryLink;
-        let rollups = selection.rollups(db, takes_whole_rollups && !selection.is_filtered()).await?;
-        let facets = match selection.only_filter().filter(|_| takes_whole_rollups) {
-            Some((dimension, keys)) => {
-                read_facets(db, &Vec::from_iter(rollups.iter().map(|rollup| rollup.id)), dimension, &keys).await?
-            }
-            None => HashMap::default(),
-        };
+        let mut rollups = selection.rollups(db, takes_whole_rollups && !selection.is_filtered()).await?;
+        rollups.retain(|rollup| selection.times.start < rollup.times().end && rollup.first_at < selection.times.end);
+
+        let facets =
+            if takes_whole_rollups { facets(db, selection, depth, &rollups).await? } else { HashMap::default() };
         let (mut scanned, mut summarised, mut without_detail) = (Vec::new(), HashMap::default(), HashSet::default());
         for rollup in rollups {
-            let (times, end) = (&selection.times, rollup.last_at + if rollup.has_detail { 1 } else { SLOT });
-            if end <= times.start || times.end <= rollup.first_at {
-                continue;
-            }
-            let is_whole = times.start <= rollup.first_at && end <= times.end;
-            let is_cut_between_slots =
-                [times.start, times.end].iter().all(|edge| edge % SLOT == 0 || !(rollup.first_at..end).contains(edge));
-            let fits_summaries = step == SLOT && (is_whole || (depth == Depth::Totals && is_cut_between_slots));
-            let own = rollup.summary.as_ref().filter(|summary| !summary.is_empty()).map(std::slice::from_ref);
-            match own.or(facets.get(&rollup.id).map(Vec::as_slice)).filter(|_| fits_summaries) {
+            let fits_summaries = step == SLOT && summaries_fit(selection, depth, &rollup);
+            let own = rollup.summary.as_ref().filter(|summary| fits_summaries && !summary.is_empty());
+            match own.map(std::slice::from_ref).or(facets.get(&rollup.id).map(Vec::as_slice)) {
                 Some(summaries) => {
                     summaries.iter().try_for_each(|summary| tally.add_summary(selection, rollup.day, summary))?
                 }
@@ -137,10 +130,9 @@ impl Tally {
     fn add_summary(&mut self, selection: &Selection, day: i64, bytes: &[u8]) -> Result<()> {
         let rankings = if self.depth == Depth::Totals { 0 } else { 1 + usize::from(self.bots.counts(true)) };
         let (summary, mut steps) = (Summary::decode(bytes, rankings)?, self.take_day(day));
-        for (slot, counts) in summary.slots {
-            let start = day * DAY + i64::from(slot) * SLOT;
-            if start < selection.times.end && selection.times.start < start + SLOT {
-                steps[usize::from(slot)] += counts;
+        for (start, counts) in summary.steps(day) {
+            if start < selection.times.end && selection.times.start < start + summary.step {
+                steps[((start - day * DAY) / SLOT) as usize] += counts;
             }
         }
         self.days.insert(day, steps);
@@ -179,6 +171,38 @@ impl Tally {
             }
         }
     }
+}
+
+/// Whether summaries of its whole day answer for the part of it that is in range.
+fn summaries_fit(selection: &Selection, depth: Depth, rollup: &Rollup) -> bool {
+    let is_whole = selection.times.start <= rollup.first_at && rollup.times().end <= selection.times.end;
+    is_whole || (depth == Depth::Totals && is_cut_between(SLOT, selection, rollup))
+}
+
+fn is_cut_between(steps: i64, selection: &Selection, rollup: &Rollup) -> bool {
+    [selection.times.start, selection.times.end].iter().all(|edge| edge % steps == 0 || !rollup.times().contains(edge))
+}
+
+/// By rollup, the facets that add up to its part of the selection: those of its one filter, or of its slots in range.
+async fn facets(
+    db: &Transaction,
+    selection: &Selection,
+    depth: Depth,
+    rollups: &[Rollup],
+) -> Result<HashMap<i64, Vec<Vec<u8>>>> {
+    let (fitting, mut cut): (Vec<_>, Vec<_>) =
+        rollups.iter().partition(|rollup| summaries_fit(selection, depth, rollup));
+    let ids = |rollups: &[&Rollup]| Vec::from_iter(rollups.iter().map(|rollup| rollup.id));
+    if let Some((dimension, keys)) = selection.only_filter() {
+        return read_facets(db, &ids(&fitting), Axis::Of(dimension), &keys).await;
+    }
+    let grain = if depth == Depth::Totals { MINUTE } else { SLOT };
+    cut.retain(|rollup| !selection.is_filtered() && is_cut_between(grain, selection, rollup));
+    let slots = |rollup: &&Rollup| {
+        rollup.first_at.max(selection.times.start) / SLOT..=rollup.last_at.min(selection.times.end - 1) / SLOT
+    };
+    let slots = BTreeSet::from_iter(cut.iter().flat_map(slots));
+    read_facets(db, &ids(&cut), Axis::Slot, &Vec::from_iter(slots)).await
 }
 
 /// Cells without detail know their link and their slot, and nothing finer.

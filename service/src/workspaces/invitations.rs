@@ -33,15 +33,22 @@ impl Hopline {
                 .because(format!("A workspace can have at most {MAX_OPEN} open invitations. Withdraw one."))
                 .into());
         }
-        let (member_id, key_id) =
-            (Set(Some(member.id)), Set(if let Via::Key { id, .. } = member.user.via { Some(id) } else { None }));
+        let key_id = if let Via::Key { id, .. } = member.user.via { Some(id) } else { None };
+        let key_expiry = sql!("SELECT expires_at FROM api_keys WHERE id = $1 AND expires_at IS NOT NULL", key_id);
+        let lifetime = self
+            .db
+            .read()
+            .optional::<i64>(key_expiry)
+            .await?
+            .map_or(LIFETIME, |at| LIFETIME.min(at - self.clock.now()));
+        let (member_id, key_id) = (Set(Some(member.id)), Set(key_id));
         let about = ticket::ActiveModel {
             member_id,
             key_id,
             role: Set(Some(<&str>::from(role).to_owned())),
             ..Default::default()
         };
-        self.issue_ticket(Purpose::Join, LIFETIME, about).await
+        self.issue_ticket(Purpose::Join, lifetime, about).await
     }
 
     pub async fn pending_invitations(&self, actor: &Actor) -> Result<Vec<PendingInvitation>> {

@@ -20,8 +20,7 @@ use axum::{
     routing::{any, get, patch},
 };
 use call::Call;
-use hopline_domain::links::shlink::atom;
-use hopline_domain::{Problem, ProblemCode};
+use hopline_domain::{Problem, ProblemCode, links::shlink::atom};
 use hopline_service::{Hopline, links::LinkRef};
 use refusal::{Kind, Refusal};
 use serde_json::{Value, json};
