@@ -117,7 +117,9 @@ CREATE INDEX links_by_campaign ON links (campaign_id, id) WHERE campaign_id IS N
 -- How many links each workspace has, without the purged ones.
 CREATE TABLE link_counts (
     workspace_id {key},
-    links BIGINT NOT NULL
+    links BIGINT NOT NULL,
+    -- Some were imported, so their ids may not be in the order of their creation.
+    has_backdated BOOLEAN NOT NULL DEFAULT false
 );
 
 CREATE TABLE codes (

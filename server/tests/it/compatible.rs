@@ -445,3 +445,17 @@ fn yourls_answers_keep_users_text_as_text() {
         3
     );
 }
+
+#[test]
+fn an_imported_link_takes_its_place_by_its_date() {
+    let (site, client) = started(&[]);
+    site.create(json!({"long_url": "example.com", "custom_alias": "new", "tags": ["t"]}));
+    site.owner.send("POST", "/api/v1/imports", "code,url,tags,created\nold,example.com,t,2020-01-01").expect(200);
+    for query in ["", "tags[]=t"] {
+        let listed = &client.get(&format!("/short-urls?{query}")).expect(200).json()["shortUrls"];
+        assert_eq!(
+            json!([column(&listed["data"], "shortCode"), listed["pagination"]["totalItems"]]),
+            json!([["new", "old"], 2])
+        );
+    }
+}

@@ -451,6 +451,10 @@ fn totals_and_charts_outlive_single_clicks_and_a_filter_says_that_it_cannot() {
 fn a_tag_counts_no_link_whose_id_only_ends_like_one_of_its_own() {
     let site = TestSite::start();
     site.create(json!({"long_url": "example.com", "custom_alias": "tagged", "tags": ["t"]}));
+    // Too many to be searched for one by one.
+    site.owner
+        .post("/api/v1/urls/bulk", json!({"links": vec![json!({"long_url": "example.com", "tags": ["t"]}); 20]}))
+        .expect(200);
     site.rows::<i64>("UPDATE feed_head SET last_link_id = 65536");
     site.link("other");
     ["/tagged", "/other"].into_iter().for_each(|path| _ = site.visit(path));

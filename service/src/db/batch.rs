@@ -5,7 +5,8 @@ use sea_orm::{ConnectionTrait, DbBackend, Statement, TryGetableMany, Value, sea_
 use super::statement::{decode, packing, unpack};
 use crate::Result;
 
-const SQLITE_ROWS: usize = 1024;
+/// Few enough that their values stay in the processor's cache.
+const SQLITE_ROWS: usize = 512;
 const POSTGRES_ROWS: usize = 16_384;
 
 /// Rows that a statement reads as the table `batch`: arrays on PostgreSQL, a `VALUES` list on SQLite.

@@ -14,7 +14,7 @@ use crate::{
     accounts::passwords,
     clock::timestamp,
     db::Batch,
-    links::{Insertion, Placed, StoredLink},
+    links::{Insertion, Placed, StoredLink, note_backdated},
     screening::save_blocks,
 };
 
@@ -97,6 +97,7 @@ impl Run {
         }
         if !is_dry {
             insertion.write(&hopline).await?;
+            note_backdated(&insertion.change.db, self.workspace_id).await?;
         }
         let totals =
             totals.into_iter().map(|(at, total, is_known)| Total { link: &insertion.links[at], total, is_known });

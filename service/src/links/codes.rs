@@ -92,6 +92,10 @@ impl Codes {
         Ok(())
     }
 
+    pub fn expect_drawn(&mut self, count: usize) {
+        self.drawn.reserve(count);
+    }
+
     /// False if this change has read or drawn that family already.
     pub fn reserve_drawn(&mut self, key: FamilyKey) -> bool {
         !self.families.contains_key(&key) && self.drawn.insert(key)

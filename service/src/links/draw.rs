@@ -48,6 +48,7 @@ impl Hopline {
     ) -> Result<Vec<String>> {
         let mut source = self.code_source(db, domain_id, in_campaign).await?;
         let (mut drawn, mut round) = (Vec::with_capacity(count), 0);
+        codes.expect_drawn(count);
         while drawn.len() < count {
             let candidates: Vec<_> = (drawn.len()..count).map(|_| source.next(round)).collect();
             let mut folds: Vec<_> = candidates.iter().map(|code| code.to_ascii_lowercase()).collect();

@@ -19,7 +19,7 @@ use crate::{
 };
 
 const SHELVES: [i64; 3] = [shelf::MAIN, shelf::ARCHIVE, shelf::CAMPAIGN];
-/// No index holds creation times. More links than this go by their ids, which differ only for imported ones.
+/// No index holds creation times. More links than this go by their ids, even if some were imported with their dates.
 const MAX_SORTED_BY_TIME: i64 = 100_000;
 
 /// Which of a workspace's links to list, archived ones and those of campaigns among them.
@@ -60,10 +60,18 @@ pub enum LinkOrder {
 struct Matches {
     /// Its text is the tests, on `links`.
     tests: Query,
-    /// A table that leads to them by an index, and the join that goes with it.
-    lead: Option<String>,
-    /// Nothing narrows the workspace's links.
-    are_all: bool,
+    lead: Option<Lead>,
+    workspace_id: i64,
+    /// What gives their number without counting them, if anything does.
+    known_total: Option<Query>,
+}
+
+/// A table that leads to the matches by an index.
+struct Lead {
+    /// With its join to `links`.
+    source: String,
+    /// Its column of link ids.
+    id: &'static str,
 }
 
 impl Hopline {
@@ -79,10 +87,8 @@ impl Hopline {
         let matches = self.matches(workspace_id, filter).await?;
         // Not the replica: a client expects the link that it has just made.
         let db = self.db.snapshot().await?;
-        let total = match matches.are_all {
-            true => counts::of_workspace(&db, workspace_id).await?,
-            false => db.one(matches.query(format!("SELECT count(*) {}", matches.source(&SHELVES)))).await?,
-        };
+        let count = || matches.query(format!("SELECT count(*) {}", matches.source(&SHELVES)));
+        let total = db.optional(matches.known_total.clone().unwrap_or_else(count)).await?.unwrap_or(0);
         let ids = match window.within(total)? {
             (_, 0) => Vec::new(),
             stretch => matches.ids(&db, order, is_descending, stretch, total).await?,
@@ -100,6 +106,7 @@ impl Hopline {
                 id => format!("links.domain_id = {id} AND links.domain_id > 0"),
             });
         }
+        let mut total = Some(counts::query(workspace_id));
         let search = Search::parse(filter.search.as_deref(), &self.link_hosts(workspace_id))?;
         for (tags, is_wanted) in [(&filter.with, true), (&filter.without, false)] {
             let names = parse_tags(&tags.names)?;
@@ -109,9 +116,16 @@ impl Hopline {
             let ids = self.tag_ids(workspace_id, &names).await?;
             let tagged = format!("SELECT link_id FROM link_tags WHERE tag_id IN ({ids})");
             let having = if tags.needs_all { format!("HAVING count(*) = {}", names.len()) } else { String::new() };
-            if is_wanted && search.is_none() {
-                let tagged = format!("({tagged} GROUP BY link_id {having}) AS tagged");
-                lead = Some(format!("{tagged} CROSS JOIN links WHERE links.id = tagged.link_id"));
+            if is_wanted && search.is_none() && names.len() == 1 {
+                let source =
+                    format!("link_tags CROSS JOIN links WHERE links.id = link_tags.link_id AND tag_id IN ({ids})");
+                lead = Some(Lead { source, id: "link_tags.link_id" });
+                total = Some(sql!(format!("SELECT links FROM tags WHERE id IN ({ids})")));
+            } else if is_wanted && search.is_none() {
+                let source = format!(
+                    "({tagged} GROUP BY link_id {having}) AS tagged CROSS JOIN links WHERE links.id = tagged.link_id"
+                );
+                (lead, total) = (Some(Lead { source, id: "tagged.link_id" }), None);
             } else {
                 let not = if is_wanted { "" } else { "NOT" };
                 tests.push(format!("{not} EXISTS ({tagged} AND link_id = links.id GROUP BY link_id {having})"));
@@ -121,7 +135,8 @@ impl Hopline {
             self.index_all_links().await?;
             tests.push(search.narrowing(&mut query, is_sqlite, Some(workspace_id)));
             tests.push(search.condition(&mut query, is_sqlite));
-            lead = Some("link_search CROSS JOIN links WHERE links.id = link_search.rowid".to_owned());
+            let source = "link_search CROSS JOIN links WHERE links.id = link_search.rowid".to_owned();
+            lead = Some(Lead { source, id: "link_search.rowid" });
         }
         for (time, comparison) in [(filter.created_from, ">="), (filter.created_before, "<")] {
             tests.extend(
@@ -143,7 +158,8 @@ impl Hopline {
             ));
         }
         Ok(Matches {
-            are_all: tests.len() == 1 && lead.is_none(),
+            known_total: total.filter(|_| tests.len() == 1),
+            workspace_id,
             tests: Query { text: tests.join(" AND "), ..query },
             lead,
         })
@@ -165,7 +181,7 @@ impl Matches {
     }
 
     fn source(&self, shelves: &[i64]) -> String {
-        self.source_from(self.lead.as_deref().unwrap_or("links WHERE true"), shelves)
+        self.source_from(self.lead.as_ref().map_or("links WHERE true", |lead| &lead.source), shelves)
     }
 
     fn source_from(&self, lead: &str, shelves: &[i64]) -> String {
@@ -181,7 +197,20 @@ impl Matches {
         total: i64,
     ) -> Result<Vec<i64>> {
         let (direction, stretch) = (if is_descending { "DESC" } else { "ASC" }, format!("LIMIT {take} OFFSET {skip}"));
-        if order == LinkOrder::Created && total > MAX_SORTED_BY_TIME {
+        if order == LinkOrder::Created
+            && (total > MAX_SORTED_BY_TIME || !counts::has_backdated(db, self.workspace_id).await?)
+        {
+            if let Some(Lead { id, .. }) = self.lead {
+                return db
+                    .all(
+                        self.query(format!(
+                            "SELECT {id} {} ORDER BY {id} {direction} {stretch}",
+                            self.source(&SHELVES)
+                        )),
+                    )
+                    .await;
+            }
+
             // The index is in order within each shelf.
             let firsts = SHELVES.map(|shelf| {
                 let (source, enough) = (self.source(&[shelf]), skip + take);

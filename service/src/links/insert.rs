@@ -16,7 +16,13 @@ use super::{
     names,
     stored::{COLUMNS, StoredLink},
 };
-use crate::{Hopline, Result, campaigns, console::note_sources, db::Batch, feed::Change, redirects::Family};
+use crate::{
+    Hopline, Result, campaigns,
+    console::note_sources,
+    db::{Batch, Sql},
+    feed::Change,
+    redirects::Family,
+};
 
 const RETRIED_FOR: Duration = Duration::from_secs(2);
 
@@ -67,7 +73,7 @@ impl Insertion {
         let mut room: HashMap<_, _> =
             drafts.iter().filter_map(|draft| Some((draft.link.workspace_id, draft.max_links?))).collect();
         for (workspace_id, room) in &mut room {
-            *room = (*room - counts::of_workspace(db, *workspace_id).await?).max(0);
+            *room = (*room - db.optional(counts::query(*workspace_id)).await?.unwrap_or(0)).max(0);
         }
         let (chosen, mut random): (Vec<_>, Vec<_>) = drafts.into_iter().partition(|draft| draft.has_code);
         let mut codes = Codes::default();

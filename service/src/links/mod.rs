@@ -34,6 +34,7 @@ pub use guests::new_guest_token;
 pub use qr::{QrFormat, QrImage};
 pub use read::LinkRef;
 pub(crate) use {
+    counts::note_backdated,
     course::{COURSE, Course, CourseRow},
     draft::{Author, Draft, Reuse},
     insert::{Insertion, Placed},

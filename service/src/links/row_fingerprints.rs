@@ -23,5 +23,5 @@ impl RowFingerprints {
 
 /// The same on every machine and in every version, so it may be stored.
 pub(crate) fn stable_hash(value: &impl Serialize) -> u64 {
-    SipHasher13::new().hash(&postcard::to_stdvec(value).unwrap_or_default())
+    SipHasher13::new().hash(&postcard::to_extend(value, Vec::with_capacity(256)).unwrap_or_default())
 }

@@ -11,6 +11,8 @@ pub(crate) const NOT_KEPT: i64 = -1;
 const COLUMNS: usize = 8;
 /// Lets any value be read with one eight-byte load.
 const PADDING: usize = 8;
+/// Searching for each of these is quicker than testing every cell.
+const FEW_LINKS: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Dimension {
@@ -154,17 +156,20 @@ impl<'a> Packed<'a> {
 
     /// The indexes of the cells that are on these sorted links, or on any.
     pub fn on_links(&self, link_ids: Option<&[i64]>) -> Vec<usize> {
+        let Some(ids) = link_ids else { return Vec::from_iter(0..self.len) };
+        let (first, last) = (self.link_id(0), self.link_id(self.len - 1));
+        let ids = &ids[ids.partition_point(|id| *id < first)..ids.partition_point(|id| *id <= last)];
         let mut found = Vec::from_iter(0..self.len);
-        if let Some(ids) = link_ids {
-            let (first, last) = (self.link_id(0), self.link_id(self.len - 1));
-            let ids = &ids[ids.partition_point(|id| *id < first)..ids.partition_point(|id| *id <= last)];
-            // The ends of the ids rule most cells out, and without a branch.
-            let (mut endings, ending) = ([false; 1 << 13], |id: i64| id as usize % (1 << 13));
-            ids.iter().for_each(|id| endings[ending(*id)] = true);
-            keep(&mut found, |index| endings[ending(self.link_id(index))]);
-            if last - first >= endings.len() as i64 {
-                keep(&mut found, |index| ids.binary_search(&self.link_id(index)).is_ok());
-            }
+        if ids.len() <= FEW_LINKS {
+            let start = |id: i64| found.partition_point(|index| self.link_id(*index) < id);
+            return ids.iter().flat_map(|id| start(*id)..start(id + 1)).collect();
+        }
+        // The ends of the ids rule most cells out, and without a branch.
+        let (mut endings, ending) = ([false; 1 << 13], |id: i64| id as usize % (1 << 13));
+        ids.iter().for_each(|id| endings[ending(*id)] = true);
+        keep(&mut found, |index| endings[ending(self.link_id(index))]);
+        if last - first >= endings.len() as i64 {
+            keep(&mut found, |index| ids.binary_search(&self.link_id(index)).is_ok());
         }
         found
     }

@@ -25,11 +25,9 @@ impl Hopline {
             .to_zoned_datetime(zone.clone())
             .checked_sub((SPARKLINE_DAYS as i64 - 1).days())
             .map_err(Error::internal)?;
-        let starts: Vec<_> = Interval::Day
-            .starts(&first_day)
-            .take(SPARKLINE_DAYS)
-            .map(|start| start.timestamp().as_millisecond())
-            .collect();
+        let mut days = Interval::Day.starts(&first_day);
+        let starts =
+            [(); SPARKLINE_DAYS].map(|()| days.next().map_or(i64::MAX, |start| start.timestamp().as_millisecond()));
         selection.times.start = starts[0];
         selection
             .link_ids
@@ -37,9 +35,9 @@ impl Hopline {
             .sort_unstable();
 
         let mut lines = HashMap::<i64, [i64; SPARKLINE_DAYS]>::default();
-        let mut add = |link_id, at: i64, clicks| {
-            if let Some(day) = starts.partition_point(|start| *start <= at).checked_sub(1) {
-                lines.entry(link_id).or_default()[day] += clicks;
+        let add = |line: &mut [i64; SPARKLINE_DAYS], at: i64, clicks| {
+            if let Some(day) = starts.iter().filter(|start| **start <= at).count().checked_sub(1) {
+                line[day] += clicks;
             }
         };
         let db = self.db.snapshot().await?;
@@ -52,8 +50,9 @@ impl Hopline {
         }
         for (id, summary) in read_summaries(&db, summarised.keys().copied().collect()).await? {
             let (link_id, day) = summarised[&id];
+            let line = lines.entry(link_id).or_default();
             for (start, counts) in Summary::decode(&summary, 0)?.steps(day) {
-                add(link_id, start, counts.people + counts.bots);
+                add(line, start, counts.people + counts.bots);
             }
         }
         let scan = |_, packed: &Packed| {
@@ -61,7 +60,7 @@ impl Hopline {
                 .on_links(packed)
                 .into_iter()
                 .map(|index| packed.cell(index))
-                .for_each(|cell| add(cell.link_id, cell.at, cell.clicks));
+                .for_each(|cell| add(lines.entry(cell.link_id).or_default(), cell.at, cell.clicks));
             Ok(())
         };
         read_pieces(&db, &scanned, scan).await?;
