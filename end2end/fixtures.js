@@ -15,6 +15,14 @@ const PATIENT = { HOPLINE_DATABASE_DEADLINE_MS: "20000", HOPLINE_OVERLOAD_DELAY_
 
 export { expect };
 
+// The last two cover each scheme and each width. Screenshots add the other pairings.
+const LOOKS = [
+  ["light", 390],
+  ["dark", 1280],
+  ["dark", 390],
+  ["light", 1280],
+].slice(process.env.SCREENSHOTS ? 0 : 2);
+
 export const PASSWORD = "correct horse";
 
 export const button = (page, name) => page.getByRole("button", { name, exact: true });
@@ -102,10 +110,7 @@ export const test = base.extend({
     await use(async (name) => {
       await expect(page).toHaveTitle(/ · Hopline$/);
       if (!javaScriptEnabled) return;
-      for (const [colorScheme, width] of [
-        ["dark", 390],
-        ["light", 1280],
-      ]) {
+      for (const [colorScheme, width] of LOOKS) {
         await page.setViewportSize({ width, height: 800 });
         await page.emulateMedia({ colorScheme });
         const { violations } = await new AxeBuilder({ page }).analyze();
@@ -113,7 +118,10 @@ export const test = base.extend({
         expect.soft(serious.map(({ id, nodes }) => `${name}, ${colorScheme}: ${id} at ${nodes[0].html}`)).toEqual([]);
         expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), name).toBeLessThanOrEqual(width);
         if (process.env.SCREENSHOTS) {
-          await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${width}.png`), fullPage: true });
+          await page.screenshot({
+            path: join(process.env.SCREENSHOTS, `${name}-${colorScheme}-${width}.png`),
+            fullPage: true,
+          });
         }
       }
     });

@@ -54,7 +54,7 @@ pub async fn delete_page(caller: Caller, Query(One { code }): Query<One>) -> Pag
     let links = caller.hopline.links_named(&caller.actor, &codes).await?;
     let title = format!("Delete {}?", counted(links.len() as i64, "link"));
     let lead = format!(
-        "{} and the history go too, for good. Visitors will be told that the link was removed. Nobody outside this workspace can take its code.",
+        "{} and the history go too, for good. Visitors are told that a link was removed, and nobody outside this workspace can take its code.",
         counted(links.iter().map(|link| link.click_count).sum(), "click")
     );
     let mut names: Vec<_> = links.iter().take(LISTED).map(|link| link.label()).collect();

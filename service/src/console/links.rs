@@ -52,8 +52,8 @@ impl Hopline {
         if choice.blocked {
             tables.push(("blocks", "link_id"));
         }
-        if let Some(search) = Search::parse(Some(&listing.search), &[])? {
-            self.index_all_links().await?;
+        if let Some(mut search) = Search::parse(Some(&listing.search), &[])? {
+            self.prepare_search(&mut search).await?;
             tests.extend(tables.is_empty().then(|| search.narrowing(&mut query, is_sqlite, choice.workspace)));
             tests.push(search.condition(&mut query, is_sqlite));
             tables.push(("link_search", "rowid"));

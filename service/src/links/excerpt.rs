@@ -131,8 +131,8 @@ impl Hopline {
                 tests.push(format!("{not} EXISTS ({tagged} AND link_id = links.id GROUP BY link_id {having})"));
             }
         }
-        if let Some(search) = search {
-            self.index_all_links().await?;
+        if let Some(mut search) = search {
+            self.prepare_search(&mut search).await?;
             tests.push(search.narrowing(&mut query, is_sqlite, Some(workspace_id)));
             tests.push(search.condition(&mut query, is_sqlite));
             let source = "link_search CROSS JOIN links WHERE links.id = link_search.rowid".to_owned();

@@ -48,7 +48,7 @@ impl Hopline {
     }
 
     pub async fn list_links(&self, actor: &Actor, query: &LinkQuery) -> Result<LinkPage> {
-        let filter = Filter {
+        let mut filter = Filter {
             workspace_id: actor.require(Permission::Read)?.workspace_id,
             domain_id: query
                 .domain
@@ -62,8 +62,8 @@ impl Hopline {
             campaign: text::optional_line("campaign", query.campaign.as_deref(), MAX_NAME_CHARS)?,
         };
         let (size, after) = (page_size(query.limit)?, query.cursor.as_deref().map(parse_cursor).transpose()?);
-        if filter.search.is_some() {
-            self.index_all_links().await?;
+        if let Some(search) = &mut filter.search {
+            self.prepare_search(search).await?;
         }
         let mut places = match query.sort.unwrap_or_default() {
             Sort::Clicks => filter.by_clicks(&self.db, after, size + 1).await?,

@@ -19,14 +19,21 @@ const BYTES_A_TURN: usize = 40_000;
 const MAX_SEARCH_CHARS: usize = 2000;
 const MAX_WORDS: usize = 12;
 const MAX_GRAMS: usize = 16;
+const GRAMS_A_WORD: usize = 2;
+/// Testing this many links costs less than joining them to a common gram, on SQLite.
+const RARE_MATCHES: i64 = 300;
 /// The short ones find short searches. The long ones are rare, so they keep long searches quick among millions.
 const GRAM_LENGTHS: [usize; 2] = [6, 3];
 /// A word's start is indexed too, for a search such as `/4711`, whose runs of three are common.
 const START_LENGTH: usize = 4;
 const PROGRESS: &str = "SELECT searchable_through, last_link_id FROM feed_head";
 
-/// Words that must all occur, in the form that the index holds.
-pub(crate) struct Search(Vec<String>);
+pub(crate) struct Search {
+    /// They must all occur. In the form that the index holds.
+    words: Vec<String>,
+    /// The last word's grams are enough to narrow by.
+    ends_rarely: bool,
+}
 
 impl Search {
     pub fn parse(input: Option<&str>, hosts: &[String]) -> Result<Option<Self>, Problem> {
@@ -38,18 +45,25 @@ impl Search {
         if words.len() > MAX_WORDS {
             return Err(Problem::invalid("search", format!("Search for at most {MAX_WORDS} words.")));
         }
-        Ok((!words.is_empty()).then_some(Self(words)))
+        Ok((!words.is_empty()).then_some(Self { words, ends_rarely: false }))
     }
 
     /// The exact test, on a row of `link_search`.
     pub fn condition(&self, query: &mut Query, is_sqlite: bool) -> String {
         let position = if is_sqlite { "instr" } else { "strpos" };
-        Vec::from_iter(self.0.iter().map(|word| format!("{position}(link_search.text, {}) > 0", query.bind(word))))
+        Vec::from_iter(self.words.iter().map(|word| format!("{position}(link_search.text, {}) > 0", query.bind(word))))
             .join(" AND ")
     }
 
-    /// A looser test that the index answers. An address differs most at its end, so that goes first.
+    /// A looser test that the index answers.
     pub fn narrowing(&self, query: &mut Query, is_sqlite: bool, workspace_id: Option<i64>) -> String {
+        let mark = workspace_id.filter(|_| !self.ends_rarely).map(workspace_mark);
+        let grams = self.grams().take(if self.ends_rarely { GRAMS_A_WORD } else { MAX_GRAMS });
+        having_grams(query, is_sqlite, grams.chain(mark.as_deref()).collect())
+    }
+
+    /// An address differs most at its end, so that goes first.
+    fn grams(&self) -> impl Iterator<Item = &str> {
         let ends = |(word, follows_punctuation)| {
             let [long, short] = GRAM_LENGTHS.map(|length| Vec::from_iter(grams(word, length)));
             match (long.is_empty(), start(word).filter(|_| follows_punctuation)) {
@@ -58,22 +72,17 @@ impl Search {
                 (true, None) => short.last().into_iter().chain(short.first()).copied().collect(),
             }
         };
-        let mark = workspace_id.map(workspace_mark);
-        let mut terms: Vec<_> = self
-            .0
-            .iter()
-            .rev()
-            .flat_map(|text| Vec::from_iter(words(text).enumerate().map(|(at, word)| (word, at > 0))).into_iter().rev())
-            .flat_map(ends)
-            .take(MAX_GRAMS)
-            .chain(mark.as_deref())
-            .collect();
-        terms.dedup();
-        match is_sqlite {
-            _ if terms.is_empty() => "true".to_owned(),
-            true => format!("link_search MATCH {}", query.bind(format!("\"{}\"", terms.join("\" \"")))),
-            false => format!("link_search.grams @@ CAST({} AS tsquery)", query.bind(terms.join(" & "))),
-        }
+        let words = self.words.iter().flat_map(|text| words(text).enumerate().map(|(at, word)| (word, at > 0)));
+        Vec::from_iter(words).into_iter().rev().flat_map(ends)
+    }
+}
+
+fn having_grams(query: &mut Query, is_sqlite: bool, mut terms: Vec<&str>) -> String {
+    terms.dedup();
+    match is_sqlite {
+        _ if terms.is_empty() => "true".to_owned(),
+        true => format!("link_search MATCH {}", query.bind(format!("\"{}\"", terms.join("\" \"")))),
+        false => format!("link_search.grams @@ CAST({} AS tsquery)", query.bind(terms.join(" & "))),
     }
 }
 
@@ -101,10 +110,17 @@ fn workspace_mark(workspace_id: i64) -> String {
 }
 
 impl Hopline {
-    pub(crate) async fn index_all_links(&self) -> Result<()> {
+    /// Call it before using the search.
+    pub(crate) async fn prepare_search(&self, search: &mut Search) -> Result<()> {
         let (mut indexed, last): (i64, i64) = self.db.read().one(sql!(PROGRESS)).await?;
         while indexed < last {
             indexed = self.index_some_links().await?;
+        }
+        if self.db.is_sqlite() {
+            let mut probe = Query::default();
+            let test = having_grams(&mut probe, true, search.grams().take(GRAMS_A_WORD).collect());
+            probe.text = format!("SELECT count(*) FROM (SELECT 1 FROM link_search WHERE {test} LIMIT {RARE_MATCHES})");
+            search.ends_rarely = self.db.read().one::<i64>(probe).await? < RARE_MATCHES;
         }
         Ok(())
     }
