@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 use hopline_service::{DAY, clicks::Traffic};
-use hopline_testkit::Client;
+use hopline_testkit::{Client, Instance};
 use serde_json::json;
 
 use crate::{
@@ -68,7 +68,7 @@ struct Times {
 }
 
 fn time_all(options: &Options, stores: &Stores, links: usize, clicks: usize) -> Result<Times> {
-    let subject = Subject::start(options, stores, &[]);
+    let mut subject = Subject::start(options, stores, &[]);
     fill(&subject, links, clicks)?;
     let (browser, mut requests) = (subject.browser()?, BTreeMap::new());
     for request in REQUESTS.lines().filter(|line| !line.is_empty()) {
@@ -78,41 +78,34 @@ fn time_all(options: &Options, stores: &Stores, links: usize, clicks: usize) -> 
         };
         requests.insert(request, median((0..TIMES).map(time).collect::<Result<Vec<_>>>()?));
     }
-    let whole = time_whole(options, stores, &subject);
+    let file = subject.instance.data_dir().join("backup").display().to_string();
+    let export = seconds(&subject.instance, &["export", "--format", "csv", "--user", "bench@example.com"]);
+    let backup = seconds(&subject.instance, &["backup", &file]);
     let (runtime, hopline) = subject.open()?;
     let is_swept = || {
         runtime
             .block_on(hopline.backlog(&hopline.operator()))
             .is_ok_and(|backlog| backlog.iter().all(|(what, count)| !what.starts_with("Deleted") || *count == 0))
     };
-    Ok(Times {
-        requests,
-        whole,
-        waits: ["/api/v1/urls/busy", "/api/v1/campaigns/blast"].map(|path| {
-            longest_create_while(&subject, || {
-                subject.api.delete(path).expect(204);
-                let start = Instant::now();
-                while !is_swept() && start.elapsed() < Duration::from_secs(20) {
-                    std::thread::sleep(Duration::from_millis(200));
-                }
-            })
-        }),
-    })
+    let waits = ["/api/v1/urls/busy", "/api/v1/campaigns/blast"].map(|path| {
+        longest_create_while(&subject, || {
+            subject.api.delete(path).expect(204);
+            let start = Instant::now();
+            while !is_swept() && start.elapsed() < Duration::from_secs(20) {
+                std::thread::sleep(Duration::from_millis(200));
+            }
+        })
+    });
+    // Last, since its stores stay busy for a while afterwards. The node may still be deleting, on the same core.
+    subject.node.process.stop();
+    let restore = seconds(&stores.instance(options), &["restore", &file]);
+    Ok(Times { requests, whole: [export, backup, restore], waits })
 }
 
-/// The commands that read or write everything, and so must grow with it.
-fn time_whole(options: &Options, stores: &Stores, subject: &Subject) -> [f64; 3] {
-    let (file, empty) = (subject.instance.data_dir().join("backup").display().to_string(), stores.instance(options));
-    [
-        (&subject.instance, &["export", "--format", "csv", "--user", "bench@example.com"][..]),
-        (&subject.instance, &["backup", &file]),
-        (&empty, &["restore", &file]),
-    ]
-    .map(|(instance, words)| {
-        let start = Instant::now();
-        instance.run(words);
-        start.elapsed().as_secs_f64()
-    })
+fn seconds(instance: &Instance, words: &[&str]) -> f64 {
+    let start = Instant::now();
+    instance.run(words);
+    start.elapsed().as_secs_f64()
 }
 
 /// Half the links are one campaign's. A tenth of the others share a tag, and a hundredth are on a custom domain.

@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use hopline_service::{Clock, Settings, operations::Role};
+use mimalloc::sys::mi_option_purge_delay;
 
 use crate::{Server, http::ASSETS};
 
@@ -9,6 +10,8 @@ const RELEASE_INTERVAL: Duration = Duration::from_secs(5);
 
 pub async fn run(settings: Settings, role: Role) -> Result<()> {
     let stop = stop_signal()?;
+    // Freed memory that is reused before it is given back stays resident, however little of it is then in use.
+    mimalloc::option_set(mi_option_purge_delay, 0);
     let server = Server::start(settings, Clock::default(), role).await?;
     let hopline = &server.hopline;
     if let Some(address) = hopline.settings.metrics_listen {
@@ -50,8 +53,8 @@ pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
 
 /// The allocator gives freed memory back only as it allocates more, which a quiet server does not.
 async fn release_memory() {
-    // By default it waits for seconds, in which a backlog of clicks leaves several batches' worth behind.
-    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 10);
+    // No delay would slow large calls. With the default of seconds, a backlog of clicks leaves several batches' worth behind.
+    mimalloc::option_set(mi_option_purge_delay, 10);
     loop {
         tokio::time::sleep(RELEASE_INTERVAL).await;
         let _ = tokio::task::spawn_blocking(|| mimalloc::collect(true)).await;

@@ -51,5 +51,11 @@ async fn in_turn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -
     let _place = WAITING.try_acquire().map_err(|_| crate::overload::too_busy())?;
     let turn = HASHING.acquire().await.map_err(Error::internal)?;
     // The thread holds the turn, since it works on even if the caller has gone.
-    tokio::task::spawn_blocking(move || (work(), turn).0).await.map_err(Error::internal)
+    let hashing = tokio::task::spawn_blocking(move || {
+        let (done, _turn) = (work(), turn);
+        // Or the next page's small allocations would keep parts of its memory resident.
+        mimalloc::collect(true);
+        done
+    });
+    hashing.await.map_err(Error::internal)
 }
