@@ -21,7 +21,6 @@ impl Hopline {
     pub async fn delete_clicks(self: &Arc<Self>, actor: &Actor, name: LinkRef<'_>) -> Result<i64> {
         let workspace_id = actor.require(Permission::EditLinks)?.workspace_id;
         let (link_id, hopline) = (self.link_id(self.db.read(), workspace_id, name).await?, self.clone());
-
         off_thread(async move {
             let write = ClickWrite::begin(&hopline.db).await?;
             let link = write.db.optional(sql!("SELECT campaign_id, created_at FROM links WHERE id = $1", link_id));

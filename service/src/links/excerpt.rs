@@ -201,16 +201,9 @@ impl Matches {
             && (total > MAX_SORTED_BY_TIME || !counts::has_backdated(db, self.workspace_id).await?)
         {
             if let Some(Lead { id, .. }) = self.lead {
-                return db
-                    .all(
-                        self.query(format!(
-                            "SELECT {id} {} ORDER BY {id} {direction} {stretch}",
-                            self.source(&SHELVES)
-                        )),
-                    )
-                    .await;
+                let select = format!("SELECT {id} {} ORDER BY {id} {direction} {stretch}", self.source(&SHELVES));
+                return db.all(self.query(select)).await;
             }
-
             // The index is in order within each shelf.
             let firsts = SHELVES.map(|shelf| {
                 let (source, enough) = (self.source(&[shelf]), skip + take);

@@ -53,12 +53,12 @@ pub(super) async fn refuse_expired_campaigns(
     now: i64,
 ) -> Result<()> {
     let names = HashSet::from_iter(drafts.iter().filter_map(|draft| campaign_of(&draft.as_ref().ok()?.link)));
-    let select = format!(
-        "SELECT batch.workspace_id, batch.name FROM batch CROSS JOIN campaigns
-        WHERE campaigns.workspace_id = batch.workspace_id AND campaigns.name = batch.name AND expires_at <= {now}"
-    );
-    let expired: Vec<(i64, String)> = Batch::new("workspace_id, name", rows_of(&names)).all(db, &select).await?;
-    let expired = HashSet::from_iter(expired.iter().map(|(workspace_id, name)| (*workspace_id, name.as_str())));
+    let select = "SELECT batch.workspace_id, batch.name, expires_at FROM batch CROSS JOIN campaigns
+        WHERE campaigns.workspace_id = batch.workspace_id AND campaigns.name = batch.name AND expires_at IS NOT NULL";
+    let mut expired: Vec<(i64, String, i64)> =
+        Batch::new("workspace_id, name", rows_of(&names)).all(db, select).await?;
+    expired.retain(|(.., expires_at)| *expires_at <= now);
+    let expired = HashSet::from_iter(expired.iter().map(|(workspace_id, name, _)| (*workspace_id, name.as_str())));
     for draft in drafts {
         if draft.as_ref().is_ok_and(|draft| campaign_of(&draft.link).is_some_and(|name| expired.contains(&name))) {
             *draft = Err(campaigns::has_expired().on("campaign"));

@@ -78,7 +78,7 @@ impl Hopline {
         Ok(forgotten)
     }
 
-    /// Deletes the rows of the clicks in some pieces that are chosen. False if the rollup surely has no such cell.
+    /// Deletes the rows of the chosen clicks in some of a rollup's pieces. False if the rollup surely has no such cell.
     pub(super) async fn delete_rows(
         &self,
         rollup: &Rollup,

@@ -119,7 +119,6 @@ impl ClickWrite {
             for cells in cells.chunks(MAX_CELLS) {
                 self.last_rollup_id += 1;
                 let contents = cut(cells, self.last_rollup_id, &mut pieces)?;
-
                 let (first_at, last_at) = cells
                     .iter()
                     .fold((i64::MAX, i64::MIN), |(first, last), cell| (first.min(cell.at), last.max(cell.at)));

@@ -59,7 +59,6 @@ impl Tally {
         let takes_whole_rollups = step == SLOT && selection.link_ids.is_none() && depth != Depth::EveryLink;
         let mut rollups = selection.rollups(db, takes_whole_rollups && !selection.is_filtered()).await?;
         rollups.retain(|rollup| selection.times.start < rollup.times().end && rollup.first_at < selection.times.end);
-
         let facets =
             if takes_whole_rollups { facets(db, selection, depth, &rollups).await? } else { HashMap::default() };
         let (mut scanned, mut summarised, mut without_detail) = (Vec::new(), HashMap::default(), HashSet::default());
