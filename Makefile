@@ -1,6 +1,4 @@
 SHELL := /bin/bash
-# Where scripts/setup puts a toolchain, if the machine's own cannot build for wasm.
-export PATH := $(CURDIR)/.tools/rust/bin:$(PATH)
 
 .PHONY: run test lint bench demo package docs
 

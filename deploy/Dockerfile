@@ -2,7 +2,7 @@
 # From a release archive:  the same with --build-arg BUILD_FROM=archive
 ARG BUILD_FROM=source
 
-FROM rust:1.95-trixie AS source
+FROM rust:1.100-trixie AS source
 RUN rustup target add wasm32-unknown-unknown
 WORKDIR /src
 COPY . .

@@ -83,7 +83,7 @@ services:
 
   postgres:
     <<: *service
-    image: postgres:17
+    image: postgres:18
     environment:
       POSTGRES_USER: hopline
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD}
@@ -94,7 +94,7 @@ services:
       test: [CMD, pg_isready, --host=127.0.0.1, --username=hopline]
       interval: 5s
       start_period: 60s
-    volumes: ["postgres:/var/lib/postgresql/data"]
+    volumes: ["postgres:/var/lib/postgresql"]
     networks: [stores]
 
   redis:

@@ -97,8 +97,7 @@ fn embed(files: &Files, out: &Path, has_wasm: bool, is_release: bool) -> Result<
         }
         table += "},";
     }
-    let hash = format!("{:x}", hash.finalize());
-    let folder = format!("/app/assets/{}", &hash[..16]);
+    let folder = format!("/app/assets/{}", hex::encode(&hash.finalize()[..8]));
     let source = format!(
         "pub const ASSETS: Assets = Assets {{ folder: {folder:?}, has_wasm: {has_wasm} }}; static FILES: &[File] = &[{table}];"
     );

@@ -133,7 +133,7 @@ impl Hopline {
         let known = known.filter(|known| known.expires_at.is_none_or(|expiry| expiry > now));
         let known =
             known.ok_or_else(|| ProblemCode::Unauthorized.because("This API key is wrong, expired or revoked."))?;
-        if known.last_used_at.fetch_update(SeqCst, SeqCst, |last| (now - last > MINUTE).then_some(now)).is_ok() {
+        if known.last_used_at.try_update(SeqCst, SeqCst, |last| (now - last > MINUTE).then_some(now)).is_ok() {
             let (hopline, note) =
                 (self.clone(), sql!("UPDATE api_keys SET last_used_at = $1 WHERE id = $2", now, known.id));
             // A read should not wait behind a long write for this.

@@ -2,6 +2,7 @@
 
 use std::{fs::File, io::Seek, sync::Arc};
 
+use digest_io::IoWrapper;
 use hopline_domain::{
     Problem, ProblemCode,
     accounts::Permission,
@@ -73,10 +74,10 @@ impl Hopline {
             self.db.read().one(sql!("SELECT recipe, domain_id FROM campaigns WHERE id = $1", campaign_id)).await?;
         let recipe = Recipe::read(&recipe)?;
         let template = recipe.template(&self.site)?;
-        let mut hash = Sha256::new_with_prefix(format!("{} {domain_id} {}", member.id, recipe.json()?));
+        let mut hash = IoWrapper(Sha256::new_with_prefix(format!("{} {domain_id} {}", member.id, recipe.json()?)));
         file.rewind()?;
         check_file_size(std::io::copy(&mut file, &mut hash)?)?;
-        let hash = hash.finalize().to_vec();
+        let hash = hash.0.finalize().to_vec();
         let same = sql!("SELECT id FROM sheets WHERE campaign_id = $1 AND hash = $2", campaign_id, hash.clone());
         if let Some(id) = self.db.read().optional(same.clone()).await? {
             return Ok(id);

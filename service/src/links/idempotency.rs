@@ -1,7 +1,7 @@
 //! Answering a retried create with its first answer. The answer is committed with the links themselves.
 
+use digest_io::IoWrapper;
 use hopline_domain::{Problem, ProblemCode, links::NewLink, text};
-
 use sha2::{Digest, Sha256};
 
 use super::create::{Created, Creation, Outcomes};
@@ -16,12 +16,16 @@ const KEPT_FOR: i64 = DAY;
 pub(super) struct Receipt {
     subject: String,
     key: String,
-    requests: Sha256,
+    requests: IoWrapper<Sha256>,
 }
 
 impl Receipt {
     pub fn new(subject: &str, key: &str) -> Result<Self> {
-        Ok(Self { subject: subject.to_owned(), key: text::line("Idempotency-Key", key, 255)?, requests: Sha256::new() })
+        Ok(Self {
+            subject: subject.to_owned(),
+            key: text::line("Idempotency-Key", key, 255)?,
+            requests: IoWrapper(Sha256::new()),
+        })
     }
 
     /// Call it for each of the call's requests, in order. A password is left out, since this hash is quick to guess from.
@@ -32,7 +36,7 @@ impl Receipt {
     }
 
     fn request_hash(&self) -> Vec<u8> {
-        self.requests.clone().finalize().to_vec()
+        self.requests.0.clone().finalize().to_vec()
     }
 
     /// What to answer if this key was used before.
