@@ -6,20 +6,34 @@ pub use sea_orm_migration::MigratorTrait;
 
 pub struct Migrator;
 
-const MIGRATIONS: [SqlMigration; 1] = [SqlMigration {
-    name: "m0001_initial",
-    scripts: &[
-        include_str!("m0001_initial/accounts.sql"),
-        include_str!("m0001_initial/links.sql"),
-        include_str!("m0001_initial/clicks.sql"),
-        include_str!("m0001_initial/campaigns.sql"),
-        include_str!("m0001_initial/imports.sql"),
-        include_str!("m0001_initial/safety.sql"),
-        include_str!("m0001_initial/operations.sql"),
-    ],
-    sqlite_only: include_str!("m0001_initial/sqlite.sql"),
-    postgres_only: include_str!("m0001_initial/postgres.sql"),
-}];
+const MIGRATIONS: [SqlMigration; 2] = [
+    SqlMigration {
+        name: "m0001_initial",
+        scripts: &[
+            include_str!("m0001_initial/accounts.sql"),
+            include_str!("m0001_initial/links.sql"),
+            include_str!("m0001_initial/clicks.sql"),
+            include_str!("m0001_initial/campaigns.sql"),
+            include_str!("m0001_initial/imports.sql"),
+            include_str!("m0001_initial/safety.sql"),
+            include_str!("m0001_initial/operations.sql"),
+        ],
+        sqlite_only: include_str!("m0001_initial/sqlite.sql"),
+        postgres_only: include_str!("m0001_initial/postgres.sql"),
+    },
+    SqlMigration {
+        name: "m0002_release_0_2",
+        scripts: &[
+            include_str!("m0002_release_0_2/forms.sql"),
+            include_str!("m0002_release_0_2/accounts.sql"),
+            include_str!("m0002_release_0_2/shares.sql"),
+            include_str!("m0002_release_0_2/visitors.sql"),
+            include_str!("m0002_release_0_2/services.sql"),
+        ],
+        sqlite_only: "",
+        postgres_only: "",
+    },
+];
 
 impl MigratorTrait for Migrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
