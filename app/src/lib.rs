@@ -27,4 +27,4 @@ mod ui;
 mod web;
 
 #[cfg(feature = "ssr")]
-pub use web::{Assets, download, paths, router, status_of};
+pub use web::{Assets, download, field::TOKEN as TOKEN_FIELD, once, paths, router, status_of};

@@ -30,6 +30,7 @@ pub mod screening;
 mod secret;
 pub mod settings;
 pub mod stats;
+pub mod submissions;
 mod tables;
 mod webhooks;
 mod window;

@@ -17,7 +17,7 @@ use serde::Deserialize;
 use super::{campaign_path, part_page, sheet::progress};
 use crate::{
     ui::{Entry, FileForm, Section, icons},
-    web::{Caller, PageResult, caller, download},
+    web::{Caller, PageResult, caller, download, status_of},
 };
 
 const USUAL_TEXT: u16 = 100;
@@ -38,10 +38,11 @@ pub async fn recipients_page(
     let problem = match caller.uploaded_file(request).await {
         Some(Ok((file, file_name))) => match hopline.upload_sheet(actor, &name, Upload { file, file_name }).await {
             Ok(sheet) => return Ok(Redirect::to(&format!("/app/sheets/{}", sheet.id)).into_response()),
-            Err(error) => Some(Problem::from(error).detail),
+            Err(error) => Some(Problem::from(error)),
         },
-        received => received.and_then(Result::err).map(|problem| problem.detail),
+        received => received.and_then(Result::err),
     };
+    let (status, problem) = problem.map(|problem| (status_of(&problem), Some(problem.detail))).unwrap_or_default();
     let sheets = if actor.may(Permission::EditLinks) { Some(hopline.sheets(actor, &name).await?) } else { None };
     let text = message.text.and_then(|text| text.parse().ok()).unwrap_or(USUAL_TEXT);
     let (characters, segments) = hopline.campaign_savings(actor, &name, text).await?;
@@ -51,7 +52,7 @@ pub async fn recipients_page(
         "CSV or xlsx with column names, up to {} rows and {MAX_FILE_MEGABYTES} MB.",
         grouped(MAX_SHEET_ROWS as i64)
     );
-    part_page(&caller, campaign, || {
+    let page = part_page(&caller, campaign, || {
         view! {
             {sheets.map(|sheets| view! {
                 <Section title="Sheets" lead="Each row gets a link of its own. A row that an earlier sheet had keeps its link.">
@@ -78,7 +79,8 @@ pub async fn recipients_page(
                 </Section>
             })}
         }
-    })
+    })?;
+    Ok((status, page).into_response())
 }
 
 fn sheet(sheet: Sheet) -> AnyView {

@@ -13,10 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::{campaign_path, part_page};
 use crate::{
     failure::Failure,
-    ui::{
-        Act, Checkbox, Confirm, Confirmation, DomainSelect, Field, Fold, Form, Kept, Section, parse_local_time,
-        zone_named,
-    },
+    ui::{Act, Checkbox, Confirm, Confirmation, DomainSelect, Field, Fold, Form, Kept, Section, parse_local_time},
     web::{Caller, Done, PageResult, caller},
 };
 
@@ -78,12 +75,10 @@ pub fn SettingsForm(campaign: Option<Campaign>) -> impl IntoView {
     let (name, destination, utm) =
         campaign.map(|campaign| (Some(campaign.name), campaign.destination, campaign.utm)).unwrap_or_default();
     let (has_utm, has_expiry) = (utm.pairs().next().is_some(), expiry.is_some());
-    let (former_name, former_expiry) = (name.clone().unwrap_or_default(), expiry.clone().unwrap_or_default());
+    let former_name = name.clone().unwrap_or_default();
     view! {
         <Form action=SaveCampaign::PATH>
             <Kept name="campaign" value=former_name />
-            <Kept name="shown_expiry" value=former_expiry />
-            <Kept name="zone" value=zone />
             <div class="fields"><Field name="form[name]" label="Name" value=name required=true /> <DomainSelect name="form[domain]" value=domain /></div>
             <Field
                 name="form[destination]"
@@ -109,20 +104,21 @@ pub fn SettingsForm(campaign: Option<Campaign>) -> impl IntoView {
 }
 
 #[server(prefix = "/app/do", endpoint = "save-campaign")]
-async fn save_campaign(
-    form: CampaignForm,
-    #[server(default)] campaign: String,
-    #[server(default)] shown_expiry: String,
-    #[server(default)] zone: String,
-) -> Result<Done, Failure> {
-    let Caller { hopline, actor, .. } = caller();
-    let expiry = parse_local_time("expires_at", &form.expires_at, &zone_named(&zone))?;
+async fn save_campaign(form: CampaignForm, #[server(default)] campaign: String) -> Result<Done, Failure> {
+    let caller = caller();
+    let Caller { hopline, actor, posted, .. } = caller.clone();
+    let expiry = parse_local_time("expires_at", &form.expires_at, &caller.zone())?;
+    let expires_at = posted.is_changed("form[expires_at]").then_some(expiry);
+    if posted.is_changed("form[destination]") {
+        caller.ask_about_address("destination", &form.destination)?;
+    }
+    caller.ask_about_expiry(expires_at.flatten(), "every link stops working")?;
     let settings = CampaignSettings {
         name: Some(form.name),
         domain: Some(Some(form.domain)),
         destination: Some(Some(form.destination)),
         utm: Some(Some(form.utm)),
-        expires_at: (form.expires_at != shown_expiry).then_some(expiry),
+        expires_at,
         paused: None,
         repoint: Some(form.repoint),
     };

@@ -8,7 +8,7 @@ use leptos::{prelude::*, server_fn::ServerFn};
 use super::Searchable;
 use crate::{
     failure::Failure,
-    ui::{Act, Confirm, Inline},
+    ui::{Act, Confirm, Inline, InlineField},
     web::{Caller, Done, PageResult, caller},
 };
 
@@ -47,7 +47,7 @@ pub(super) fn row(
         false => view! {
             <Confirm label="Block" warning="Visitors get a warning, and its owner sees your reason.">
                 <Inline action=BlockLink::PATH with>
-                    <div class="control"><input name="reason" placeholder="Reason" aria-label="Reason" /></div>
+                    <InlineField name="reason" label="Reason" placeholder="Reason" />
                     <button class="button small danger">"Block it"</button>
                 </Inline>
             </Confirm>

@@ -99,6 +99,7 @@ async fn shorten(
     lifetime: Option<u32>,
 ) -> Result<Done, Failure> {
     let mut caller = caller();
+    caller.ask_about_address("long_url", &long_url)?;
     if let Actor::Visitor(visitor) = &mut caller.actor {
         let token = visitor.guest_token.get_or_insert_with(new_guest_token).clone();
         caller.set_cookie(GUEST_COOKIE, &token, GUEST_COOKIE_SECONDS);

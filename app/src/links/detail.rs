@@ -52,7 +52,7 @@ fn Heading(link: Link) -> impl IntoView {
         let with = vec![("action", action.to_owned()), ("codes[]", link.name())];
         view! {
             <Act action=ActOnLinks::PATH with class="button">{label}</Act>
-            <a class="button danger" href=format!("/app/delete?code={}", as_segment(&link.name()))>"Delete"</a>
+            <a class="button danger" href=format!("/app/delete?code={}&back={}", as_segment(&link.name()), as_segment(caller.uri.path()))>"Delete"</a>
         }
     });
     view! {

@@ -1,17 +1,20 @@
 //! The one form that makes a link or changes it.
 
 use axum::extract::Query;
-use hopline_domain::{accounts::Permission, format::counted, links::Link};
-
+use hopline_domain::{
+    accounts::Permission,
+    format::counted,
+    links::{Link, utm},
+};
 use leptos::{prelude::*, server_fn::ServerFn};
 
 use super::{
     link_form::{LinkForm, Start, UTM},
-    link_path,
+    link_path, tracking,
 };
 use crate::{
     failure::Failure,
-    ui::{Checkbox, DomainSelect, Field, Fold, Form, Kept, Select, options, zone_named},
+    ui::{Checkbox, DomainSelect, Field, Fold, Form, Kept, Select, options},
     web::{Caller, Done, PageResult, caller},
 };
 
@@ -39,7 +42,7 @@ pub fn Editor(link: Option<Link>, #[prop(optional)] start: Start) -> impl IntoVi
     let caller = caller();
     let (zone, is_new, may_edit) = (caller.zone(), link.is_none(), caller.actor.may(Permission::EditLinks));
     let shown = link.as_ref().map_or_else(|| LinkForm::starting(start), |link| LinkForm::of(link, &zone));
-    let shown_json = serde_json::to_string(&shown).unwrap_or_default();
+    let name = shown.name.clone();
     let has_password = link.as_ref().is_some_and(|link| link.has_password);
     let (guards, forwards_path) = (shown.clone(), shown.forward_path);
     let given = |text: String| Some(text).filter(|text| !text.is_empty());
@@ -66,8 +69,7 @@ pub fn Editor(link: Option<Link>, #[prop(optional)] start: Start) -> impl IntoVi
     view! {
         <Form action=SaveLink::PATH class="card editor">
             <fieldset class="form" disabled=!may_edit>
-                <Kept name="shown" value=shown_json />
-                <Kept name="zone" value=zone_name />
+                <Kept name="link[name]" value=name />
                 <Field
                     name="link[long_url]"
                     label="Destination URL"
@@ -92,7 +94,7 @@ pub fn Editor(link: Option<Link>, #[prop(optional)] start: Start) -> impl IntoVi
                     <Field name="link[tags]" label="Tags" value=tags hint="Separated by commas." />
                 </Fold>
                 <Fold summary="UTM values" open=has_utm>
-                    {UTM.into_iter().zip(utm).map(|([name, _, label, example], value)| view! {
+                    {UTM.into_iter().zip(utm).map(|([name, label, example], value)| view! {
                         <Field name label value placeholder=example />
                     }).collect_view()}
                 </Fold>
@@ -161,18 +163,28 @@ fn Guards(shown: LinkForm, has_password: bool) -> impl IntoView {
 }
 
 #[server(prefix = "/app/do", endpoint = "save-link")]
-async fn save_link(
-    link: LinkForm,
-    #[server(default)] shown: String,
-    #[server(default)] zone: String,
-) -> Result<Done, Failure> {
-    let Caller { hopline, actor, .. } = caller();
+async fn save_link(link: LinkForm) -> Result<Done, Failure> {
+    let caller = caller();
+    let Caller { hopline, actor, posted, .. } = &caller;
     actor.member()?;
-    let (shown, zone) = (serde_json::from_str::<LinkForm>(&shown).unwrap_or_default(), zone_named(&zone));
-    if shown.name.is_empty() {
-        let made = hopline.create_link(&actor, link.new_link(&shown, &zone)?, None).await?.outcome.link;
+    for (field, address) in [("long_url", &link.long_url), ("fallback_url", &link.fallback_url)] {
+        if link.name.is_empty() || posted.is_changed(&format!("link[{field}]")) {
+            caller.ask_about_address(field, address)?;
+        }
+    }
+    if link.name.is_empty() {
+        let made = hopline.create_link(actor, link.new_link(posted, &caller.zone())?, None).await?.outcome.link;
         return Ok(Done::go(format!("{}?made", link_path(&made.name()))));
     }
-    let saved = hopline.edit_link(&actor, shown.name.as_str().into(), link.patch(&shown, &zone)?).await?;
-    Ok(Done::go(link_path(&saved.name())).saying("Your changes are saved, and in force."))
+
+    actor.require(Permission::EditLinks)?;
+    let (before, mut patch) =
+        (hopline.link(actor, link.name.as_str().into()).await?, link.patch(posted, &caller.zone())?);
+    caller.ask_about_expiry(patch.expires_at.flatten(), "the link stops working")?;
+    caller.ask_about_limit(&link.name, patch.max_clicks.flatten()).await?;
+    tracking::carry_changes(&before, &link.utm_changes(posted), &mut patch);
+    let saved = hopline.edit_link(actor, link.name.as_str().into(), patch).await?;
+    let has_utm = |link: &Link| utm::KEYS.iter().any(|key| utm::read(&link.long_url, key).is_some());
+    let loss = if has_utm(&before) && !has_utm(&saved) { " The destination now has no UTM values." } else { "" };
+    Ok(Done::go(link_path(&saved.name())).saying(format!("Your changes are saved, and in force.{loss}")))
 }

@@ -2,21 +2,24 @@
 
 use hopline_domain::{
     Problem,
-    links::{Link, LinkPatch, NewLink, Preview, utm},
+    links::{Link, LinkPatch, NewLink, Preview, trim_address, utm},
 };
 use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
 use super::actions::split_tags;
-use crate::ui::{local_time, parse_local_time, parse_number};
+use crate::{
+    ui::{local_time, parse_local_time, parse_number},
+    web::Posted,
+};
 
-/// Each field's name in the form, its key in the destination, its label and an example.
-pub const UTM: [[&str; 4]; 5] = [
-    ["link[utm][0]", "utm_source", "Source", "newsletter"],
-    ["link[utm][1]", "utm_medium", "Medium", "email"],
-    ["link[utm][2]", "utm_campaign", "Campaign name", "spring-sale"],
-    ["link[utm][3]", "utm_term", "Term", "running shoes"],
-    ["link[utm][4]", "utm_content", "Content", "header-button"],
+/// The name, label and example of the field for each of [`utm::KEYS`].
+pub const UTM: [[&str; 3]; 5] = [
+    ["link[utm][0]", "Source", "newsletter"],
+    ["link[utm][1]", "Medium", "email"],
+    ["link[utm][2]", "Campaign name", "spring-sale"],
+    ["link[utm][3]", "Term", "running shoes"],
+    ["link[utm][4]", "Content", "header-button"],
 ];
 
 /// What the bookmarklet, or a paste, starts a link with.
@@ -59,7 +62,7 @@ pub struct LinkForm {
 
 impl LinkForm {
     pub fn starting(Start { url, title }: Start) -> Self {
-        let utm = UTM.map(|[_, key, ..]| utm::read(&url, key).unwrap_or_default()).into();
+        let utm = utm::KEYS.map(|key| utm::read(&url, key).unwrap_or_default()).into();
         Self { long_url: url, title, utm, forward_query: true, ..Self::default() }
     }
 
@@ -100,9 +103,9 @@ impl LinkForm {
         }
     }
 
-    pub fn new_link(self, shown: &Self, zone: &TimeZone) -> Result<NewLink, Problem> {
+    pub fn new_link(self, posted: &Posted, zone: &TimeZone) -> Result<NewLink, Problem> {
         Ok(NewLink {
-            long_url: self.destination(shown),
+            long_url: self.destination(posted),
             expires_at: self.expiry(zone)?,
             custom_alias: Some(self.custom_alias.trim().to_owned()),
             starts_at: self.start(zone)?,
@@ -123,45 +126,55 @@ impl LinkForm {
         })
     }
 
-    /// Only what differs from the page as it was `shown`, so that saving undoes nobody else's change.
-    pub fn patch(self, shown: &Self, zone: &TimeZone) -> Result<LinkPatch, Problem> {
-        let touched =
-            |field: fn(&Self) -> &String| Some(field(&self).trim().to_owned()).filter(|typed| typed != field(shown));
+    /// Only what the user changed, so that saving undoes nobody else's change.
+    pub fn patch(&self, posted: &Posted, zone: &TimeZone) -> Result<LinkPatch, Problem> {
+        let is_changed = |field: &str| posted.is_changed(&format!("link[{field}]"));
+        let changed = |field: &str, text: &str| is_changed(field).then(|| text.trim().to_owned());
+        let has_new_destination = is_changed("long_url") || !self.utm_changes(posted).is_empty();
+        let has_new_preview = ["preview_title", "preview_description", "preview_image_url"].into_iter().any(is_changed);
         Ok(LinkPatch {
-            long_url: Some(self.destination(shown)).filter(|url| *url != shown.long_url),
-            custom_alias: touched(|form| &form.custom_alias).filter(|alias| !alias.is_empty()),
-            aliases: touched(|form| &form.aliases)
-                .map(|aliases| Some(aliases.split_whitespace().map(str::to_owned).collect())),
-            title: touched(|form| &form.title).map(Some),
-            tags: touched(|form| &form.tags).map(|tags| Some(split_tags(&tags))),
-            campaign: touched(|form| &form.campaign).map(Some),
-            reference: touched(|form| &form.reference).map(Some),
-            expires_at: touched(|form| &form.expires_at).map(|_| self.expiry(zone)).transpose()?,
-            forward_query: (self.forward_query != shown.forward_query).then_some(Some(self.forward_query)),
-            starts_at: touched(|form| &form.starts_at).map(|_| self.start(zone)).transpose()?,
-            max_clicks: touched(|form| &form.max_clicks).map(|text| parse_number("max_clicks", &text)).transpose()?,
-            redirect_status: touched(|form| &form.redirect_status)
-                .map(|text| parse_number("redirect_status", &text))
+            long_url: has_new_destination.then(|| self.destination(posted)),
+            custom_alias: changed("custom_alias", &self.custom_alias).filter(|alias| !alias.is_empty()),
+            aliases: is_changed("aliases").then(|| Some(self.aliases.split_whitespace().map(str::to_owned).collect())),
+            title: changed("title", &self.title).map(Some),
+            tags: is_changed("tags").then(|| Some(split_tags(&self.tags))),
+            campaign: changed("campaign", &self.campaign).map(Some),
+            reference: changed("reference", &self.reference).map(Some),
+            expires_at: is_changed("expires_at").then(|| self.expiry(zone)).transpose()?,
+            forward_query: is_changed("forward_query").then_some(Some(self.forward_query)),
+            starts_at: is_changed("starts_at").then(|| self.start(zone)).transpose()?,
+            max_clicks: is_changed("max_clicks").then(|| parse_number("max_clicks", &self.max_clicks)).transpose()?,
+            redirect_status: is_changed("redirect_status")
+                .then(|| parse_number("redirect_status", &self.redirect_status))
                 .transpose()?,
-            password: (self.removes_password || !self.password.is_empty()).then(|| Some(self.password.clone())),
-            fallback_url: touched(|form| &form.fallback_url).map(Some),
-            forward_path: (self.forward_path != shown.forward_path).then_some(Some(self.forward_path)),
-            preview: (self.preview() != shown.preview()).then(|| Some(self.preview())),
+            password: match (self.removes_password, self.password.is_empty()) {
+                (true, false) => {
+                    return Err(Problem::invalid("password", "Either type a new password or remove it, not both."));
+                }
+                (false, true) => None,
+                _ => Some(Some(self.password.clone())),
+            },
+            fallback_url: changed("fallback_url", &self.fallback_url).map(Some),
+            forward_path: is_changed("forward_path").then_some(Some(self.forward_path)),
+            preview: has_new_preview.then(|| Some(self.preview())),
             ..LinkPatch::default()
         })
     }
 
-    /// A UTM field that was touched wins over the address. One that was not fills in what a new address lacks.
-    fn destination(&self, shown: &Self) -> String {
-        let fields = UTM.iter().zip(&self.utm).map(|([_, key, ..], value)| (key, value.trim()));
-        fields.fold(self.long_url.trim().to_owned(), |url, (key, value)| {
-            let is_touched = utm::read(&shown.long_url, key).unwrap_or_default().trim() != value;
-            if is_touched || (!value.is_empty() && utm::read(&url, key).is_none()) {
-                utm::set(&url, key, value)
-            } else {
-                url
-            }
-        })
+    /// The key and value of each UTM field that the user changed. A blank value removes its key.
+    pub fn utm_changes(&self, posted: &Posted) -> Vec<(&'static str, &str)> {
+        let fields = UTM.iter().zip(utm::KEYS).zip(&self.utm);
+        fields
+            .filter(|(([name, ..], _), _)| posted.is_changed(name))
+            .map(|((_, key), value)| (key, value.trim()))
+            .collect()
+    }
+
+    /// The address as it was typed, but for the UTM fields that were changed.
+    fn destination(&self, posted: &Posted) -> String {
+        let typed = trim_address(&self.long_url).to_owned();
+        let changes = self.utm_changes(posted).into_iter().filter(|_| !typed.is_empty());
+        changes.fold(typed.clone(), |url, (key, value)| utm::set(&url, key, value))
     }
 
     fn preview(&self) -> Preview {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hopline_domain::{
     format::counted,
-    links::{DEFAULT_PAGE_SIZE, LinkQuery, MAX_PAGE_SIZE, Sort},
+    links::{DEFAULT_PAGE_SIZE, LinkQuery, MAX_PAGE_SIZE, Sort, code::as_segment},
 };
 use leptos::{ev::MouseEvent, html::Input, prelude::*, server_fn::codec::Json, task::spawn_local};
 use serde::{Deserialize, Serialize};
@@ -51,6 +51,8 @@ pub(super) fn list_path(query: &LinkQuery) -> String {
 struct State {
     workspace_id: i64,
     query: RwSignal<LinkQuery>,
+    /// What `rows` are the answer to. It lags behind `query` while a search is under way, or after one has failed.
+    loaded: RwSignal<LinkQuery>,
     rows: RwSignal<Vec<LinkRow>>,
     next_cursor: RwSignal<Option<String>>,
     selected: RwSignal<Vec<String>>,
@@ -64,14 +66,31 @@ impl State {
             (query.cursor, query.limit) = (None, None);
         });
         let asked = self.query.get_untracked();
-        let load = async move {
-            let found = self.load(&asked, asked.clone()).await?;
-            window().history().ok()?.replace_state_with_url(&JsValue::NULL, "", Some(&list_path(&asked))).ok()?;
-            self.selected.set(Vec::new());
-            self.rows.set(found);
-            Some(())
-        };
-        set_timeout(move || spawn_local(async { _ = load.await }), TYPING_PAUSE);
+        set_timeout(move || spawn_local(async move { _ = self.search(asked).await }), TYPING_PAUSE);
+    }
+
+    async fn search(self, asked: LinkQuery) -> Option<()> {
+        let found = self.load(&asked, asked.clone()).await?;
+        self.loaded.set(asked);
+        self.selected.set(Vec::new());
+        self.rows.set(found);
+        self.keep_in_address()
+    }
+
+    /// Freshens the figures, or tries again a search that has not been answered.
+    async fn refresh(self) {
+        let asked = self.query.get_untracked();
+        if asked != self.loaded.get_untracked() {
+            self.search(asked).await;
+        } else if let Some(fresh) = self.fetch(&asked, LinkQuery { limit: None, ..asked.clone() }).await {
+            self.rows.update(|rows| refresh_figures(rows, fresh.rows));
+        }
+    }
+
+    /// So that Back and Reload bring the same list.
+    fn keep_in_address(self) -> Option<()> {
+        let path = list_path(&untrack(|| self.as_shown()));
+        window().history().ok()?.replace_state_with_url(&JsValue::NULL, "", Some(&path)).ok()
     }
 
     fn show_more(self, event: MouseEvent) {
@@ -84,20 +103,28 @@ impl State {
                     found.retain(|new| rows.iter().all(|row| row.code != new.code));
                     rows.append(&mut found);
                 });
+                self.keep_in_address();
             }
         });
     }
 
-    /// `None` if it failed, or if the filters have moved on from `asked`.
     async fn load(self, asked: &LinkQuery, page: LinkQuery) -> Option<Vec<LinkRow>> {
+        let Found { rows, next_cursor } = self.fetch(asked, page).await?;
+        self.next_cursor.set(next_cursor);
+        Some(rows)
+    }
+
+    /// `None` if it failed, or if the filters have moved on from `asked`.
+    async fn fetch(self, asked: &LinkQuery, page: LinkQuery) -> Option<Found> {
         let is_wanted = || self.query.with_untracked(|query| query == asked).then_some(());
         is_wanted()?;
         let found = find_links(self.workspace_id, page).await;
         is_wanted()?;
-        self.problem.set(found.as_ref().err().map(|failure| failure.0.detail.clone()));
-        let Found { rows, next_cursor } = found.ok()?;
-        self.next_cursor.set(next_cursor);
-        Some(rows)
+        let problem = found.as_ref().err().map(|failure| format!("This list is not up to date. {}", failure.0.detail));
+        if problem != self.problem.get_untracked() {
+            self.problem.set(problem);
+        }
+        found.ok()
     }
 
     fn next_page(self) -> LinkQuery {
@@ -107,7 +134,7 @@ impl State {
     /// The query that brings back as many rows as are on show.
     fn as_shown(self) -> LinkQuery {
         let shown = self.rows.with(Vec::len).min(MAX_PAGE_SIZE.into()) as u16;
-        LinkQuery { limit: Some(shown).filter(|shown| *shown > DEFAULT_PAGE_SIZE), ..self.query.get() }
+        LinkQuery { limit: Some(shown).filter(|shown| *shown > DEFAULT_PAGE_SIZE), ..self.loaded.get() }
     }
 }
 
@@ -119,21 +146,19 @@ pub fn LinkList(
     tags: Vec<String>,
     actions: Option<Vec<(String, String)>>,
     selected: Vec<String>,
+    typed_tags: Option<String>,
     workspace_id: i64,
 ) -> impl IntoView {
     let state = State {
         workspace_id,
+        loaded: RwSignal::new(query.clone()),
         query: RwSignal::new(query),
         rows: RwSignal::new(found.rows),
         next_cursor: RwSignal::new(found.next_cursor),
         selected: RwSignal::new(selected),
         problem: RwSignal::default(),
     };
-    poll(Duration::from_secs(2), move || async move {
-        if let Ok(fresh) = find_links(workspace_id, LinkQuery { limit: None, ..state.query.get_untracked() }).await {
-            state.rows.update(|rows| refresh_figures(rows, fresh.rows));
-        }
-    });
+    poll(Duration::from_secs(2), move || state.refresh());
     let may_edit = actions.is_some();
     let more = move || {
         let link = || {
@@ -141,7 +166,7 @@ pub fn LinkList(
                 <a class="button more" href=list_path(&state.next_page()) on:click=move |event| state.show_more(event)>"Show more"</a>
             }
         };
-        state.next_cursor.with(Option::is_some).then(link)
+        (state.next_cursor.with(Option::is_some) && state.loaded.get() == state.query.get()).then(link)
     };
     view! {
         <div class="link-list">
@@ -149,13 +174,15 @@ pub fn LinkList(
             {move || state.problem.get().map(|problem| view! { <p class="banner bad" role="alert">{problem}</p> })}
             <form
                 method="post"
+                // Or after Back the browser ticks whichever rows have moved into the places of those that were ticked.
+                autocomplete="off"
                 action=move || list_path(&state.as_shown())
                 hidden=move || state.rows.with(Vec::is_empty)
             >
                 <Rows rows=state.rows selected=may_edit.then_some(state.selected) />
-                {actions.map(|fields| view! { <Actions state fields /> })}
+                {actions.map(|fields| view! { <Actions state fields typed_tags /> })}
             </form>
-            {move || state.rows.with(Vec::is_empty).then(|| empty(&state.query.get(), may_edit))}
+            {move || state.rows.with(Vec::is_empty).then(|| empty(&state.loaded.get(), may_edit))}
             {more}
         </div>
     }
@@ -181,7 +208,7 @@ fn Filters(state: State, tags: Vec<String>) -> impl IntoView {
         }
     });
     view! {
-        <form class="filters" role="search" action="/app/links" on:submit=|event| event.prevent_default()>
+        <form class="filters" role="search" action="/app/links" autocomplete="off" on:submit=|event| event.prevent_default()>
             <label class="control search">
                 {icons::SEARCH.view()}
                 <input
@@ -227,12 +254,13 @@ fn Filters(state: State, tags: Vec<String>) -> impl IntoView {
 
 /// The stylesheet shows this bar while any row is ticked.
 #[component]
-fn Actions(state: State, fields: Vec<(String, String)>) -> impl IntoView {
+fn Actions(state: State, fields: Vec<(String, String)>, typed_tags: Option<String>) -> impl IntoView {
     let is_hydrated = use_hydrated();
     let count = move || state.selected.with(Vec::len);
-    let is_archive = move || state.query.with(|query| query.archived == Some(true));
+    let is_archive = move || state.loaded.with(|query| query.archived == Some(true));
     let select_all =
         move |_| state.selected.set(state.rows.with(|rows| rows.iter().map(|row| row.code.clone()).collect()));
+    let delete_page = move || format!("/app/delete?back={}", as_segment(&list_path(&state.as_shown())));
     let choosing = move || {
         view! {
             <b>{format!("{} selected", counted(count() as i64, "link"))}</b>
@@ -244,7 +272,7 @@ fn Actions(state: State, fields: Vec<(String, String)>) -> impl IntoView {
         <div class="actions card" role="group" aria-label="Selected links">
             {hidden(fields)}
             {move || is_hydrated.get().then(choosing)}
-            <div class="control"><input name="tags" placeholder="Tags" aria-label="Tags to add or remove" autocomplete="off" /></div>
+            <div class="control"><input name="tags" value=typed_tags placeholder="Tags" aria-label="Tags to add or remove" autocomplete="off" /></div>
             <button class="button small" name="action" value="tag">"Add"</button>
             <button class="button small" name="action" value="untag">"Remove"</button>
             <button
@@ -260,7 +288,7 @@ fn Actions(state: State, fields: Vec<(String, String)>) -> impl IntoView {
             >
                 <button class="button small danger" name="action" value="expire">"Expire them now"</button>
             </Confirm>
-            <button class="button small danger" name="action" value="delete" formaction="/app/delete">"Delete"</button>
+            <button class="button small danger" name="action" value="delete" formaction=delete_page>"Delete"</button>
         </div>
     }
 }

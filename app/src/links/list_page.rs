@@ -21,12 +21,9 @@ pub async fn list_page(caller: Caller) -> PageResult {
     let found = find(&caller, &query).await.map_err(|failure| failure.0)?;
     let tags = caller.hopline.tags(&caller.actor).await?;
     let actions = caller.actor.may(Permission::EditLinks).then(|| hidden_fields(&caller, ActOnLinks::PATH));
-    let selected = caller
-        .submission
-        .iter()
-        .filter(|submission| submission.is_refused())
-        .flat_map(|submission| submission.all_typed("codes[]"))
-        .collect();
+    let refused = caller.submission.as_ref().filter(|submission| submission.is_refused());
+    let (selected, typed_tags) =
+        refused.map(|sent| (sent.all_typed("codes[]"), sent.typed("tags"))).unwrap_or_default();
     let workspace_id = caller.actor.member()?.workspace_id;
     let has_campaigns = query == LinkQuery::default() && caller.hopline.has_campaign_links(&caller.actor).await?;
     let may_create = caller.actor.may(Permission::CreateLinks);
@@ -41,7 +38,7 @@ pub async fn list_page(caller: Caller) -> PageResult {
             {has_campaigns.then(|| view! {
                 <p class="note notice">"Recipients' links are under " <a href="/app/campaigns">"Campaigns"</a> ", and a search finds them too."</p>
             })}
-            <LinkList query found tags actions selected workspace_id />
+            <LinkList query found tags actions selected typed_tags workspace_id />
         }
     })
 }

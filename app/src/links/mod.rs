@@ -9,9 +9,10 @@ mod editor;
 #[cfg(feature = "ssr")]
 mod link_form;
 mod list;
-
 #[cfg(feature = "ssr")]
 mod list_page;
+#[cfg(feature = "ssr")]
+mod questions;
 mod row;
 #[cfg(feature = "ssr")]
 mod rule_form;
@@ -19,6 +20,8 @@ mod rule_form;
 mod rules;
 #[cfg(feature = "ssr")]
 mod tester;
+#[cfg(feature = "ssr")]
+mod tracking;
 
 pub use row::{LinkRow, Rows};
 #[cfg(feature = "ssr")]

@@ -10,7 +10,7 @@ use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ui::{Checks, Field, Fold, Kept, local_time, parse_local_time, zone_named},
+    ui::{Checks, Field, Fold, local_time, parse_local_time},
     web::caller,
 };
 
@@ -31,12 +31,11 @@ pub struct RuleForm {
     opens: String,
     closes: String,
     timezone: String,
-    /// The viewer's, which `from` and `until` are in.
-    zone: String,
 }
 
 impl RuleForm {
-    pub fn into_rule(self) -> Result<Rule, Problem> {
+    /// `zone` is the viewer's, which `from` and `until` are in.
+    pub fn into_rule(self, zone: &TimeZone) -> Result<Rule, Problem> {
         let Self { long_url, devices, systems, browsers, weekdays, .. } = self;
         let list = |text: &str, separator| {
             Vec::from_iter(text.split(separator).map(str::trim).filter(|value| !value.is_empty()).map(str::to_owned))
@@ -53,7 +52,6 @@ impl RuleForm {
         } else {
             Some([time("opens", &self.opens)?, time("closes", &self.closes)?])
         };
-        let zone = zone_named(&self.zone);
         Ok(Rule {
             timezone: Some(self.timezone.trim().to_owned())
                 .filter(|name| !name.is_empty() && (hours.is_some() || !weekdays.is_empty())),
@@ -61,8 +59,8 @@ impl RuleForm {
             languages: list(&self.languages, ','),
             query: list(&self.query, '&'),
             addresses: list(&self.addresses, ',').iter().map(range).collect::<Result<_, _>>()?,
-            from: parse_local_time("from", &self.from, &zone)?,
-            until: parse_local_time("until", &self.until, &zone)?,
+            from: parse_local_time("from", &self.from, zone)?,
+            until: parse_local_time("until", &self.until, zone)?,
             long_url,
             devices,
             systems,
@@ -88,11 +86,11 @@ pub fn RuleFields(rule: Rule) -> impl IntoView {
     let (in_zone, addresses) =
         (format!("In {zone}."), Vec::from_iter(rule.addresses.iter().map(ToString::to_string)).join(", "));
     view! {
-        <Kept name="rule[zone]" value=zone />
         <Field name="rule[long_url]" label="Send them to" kind="url" value=Some(rule.long_url) required=true
             hint="A visitor must meet every condition that you set." />
         <Checks name="rule[devices][]" label="Devices" values=devices chosen=rule.devices />
-        <Checks name="rule[systems][]" label="Systems" values=systems chosen=rule.systems />
+        <Checks name="rule[systems][]" label="Systems" values=systems chosen=rule.systems
+            hint="Safari on an iPad says that it is on a Mac, so it fits macOS and Desktop, not iOS and Tablet." />
         <div class="fields">
             <Field name="rule[countries]" label="Countries" value=Some(rule.countries.join(", ")) placeholder="DE, AT, CH" />
             <Field name="rule[languages]" label="Languages" value=Some(rule.languages.join(", ")) placeholder="de, pt-BR" />
@@ -108,7 +106,7 @@ pub fn RuleFields(rule: Rule) -> impl IntoView {
             <Field name="rule[until]" label="Until" kind="datetime-local" value=until />
             <Checks name="rule[weekdays][]" label="Days" values=WEEKDAYS.into() chosen=rule.weekdays />
             <Field name="rule[opens]" label="Each day from" kind="time" value=opens />
-            <Field name="rule[closes]" label="Each day until" kind="time" value=closes />
+            <Field name="rule[closes]" label="Each day until" kind="time" value=closes hint="It may be past midnight, on the day after." />
             <Field name="rule[timezone]" label="Time zone of days and hours" value=Some(timezone) />
         </Fold>
     }

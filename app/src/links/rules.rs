@@ -1,10 +1,8 @@
 //! The page of a link's rules and its A/B split, with the tester.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
 use axum::extract::{Path, Query};
 use hopline_domain::{
-    ProblemCode,
+    Problem, ProblemCode,
     accounts::Permission,
     links::{Link, LinkPatch, MAX_SIDES, Rule, Side},
 };
@@ -14,18 +12,18 @@ use serde::{Deserialize, Serialize};
 use super::{
     link_path,
     rule_form::{RuleFields, RuleForm, described},
-    tester,
+    tester, tracking,
 };
 use crate::{
     failure::Failure,
     stats::analytics_path,
-    ui::{Act, Entry, Field, Form, Kept, Section, parse_number},
-    web::{Caller, Done, PageResult, caller},
+    ui::{Act, Confirm, Entry, Field, Form, Kept, Section, parse_number},
+    web::{Caller, Done, PageResult, caller, fingerprint},
 };
 
 #[derive(Deserialize)]
 pub struct Params {
-    edit: Option<usize>,
+    edit: Option<String>,
 }
 
 pub(super) fn rules_path(link: &Link) -> String {
@@ -37,7 +35,8 @@ pub async fn rules_page(caller: Caller, Path(code): Path<String>, Query(Params {
     let (tester, may_edit) = (tester::section(&caller, &code).await?, caller.actor.may(Permission::EditLinks));
     let title = format!("Rules of {}", link.label());
     let lead = format!("The first that fits a visitor wins. The others go to the split or to {}", link.long_url);
-    let (for_form, for_split) = (link.clone(), link.clone());
+    let (for_form, for_split, ids) = (link.clone(), link.clone(), ids(&link.rules));
+    let edited = ids.iter().position(|id| Some(id) == edit.as_ref()).map(|at| (at, ids[at].clone()));
     caller.page(&title.clone(), || {
         view! {
             <div class="narrow stack">
@@ -49,8 +48,8 @@ pub async fn rules_page(caller: Caller, Path(code): Path<String>, Query(Params {
                     </div>
                 </div>
                 <Section title="Rules" lead>
-                    <ol class="entries">{(0..link.rules.len()).map(|at| entry(&link, at, may_edit)).collect_view()}</ol>
-                    {may_edit.then(|| rule_form(&for_form, edit))}
+                    <ol class="entries">{ids.into_iter().enumerate().map(|(at, id)| entry(&link, at, id, may_edit)).collect_view()}</ol>
+                    {may_edit.then(|| rule_form(&for_form, edited))}
                 </Section>
                 <Section title="A/B split" lead="Each side takes its share of visitors, who stay on it. The rest go to the link's own destination.">
                     {split_form(&for_split, may_edit)}
@@ -61,49 +60,47 @@ pub async fn rules_page(caller: Caller, Path(code): Path<String>, Query(Params {
     })
 }
 
-/// Tells whether the rules that a page showed are still the link's.
-fn version(rules: &[Rule]) -> String {
-    let mut hasher = DefaultHasher::new();
-    serde_json::to_string(rules).unwrap_or_default().hash(&mut hasher);
-    hasher.finish().to_string()
+/// Names each rule by what it says, so that a page acts on the rule it showed wherever that has moved.
+fn ids(rules: &[Rule]) -> Vec<String> {
+    let twins_before = |at: usize| rules[..at].iter().filter(|earlier| **earlier == rules[at]).count();
+    (0..rules.len()).map(|at| version(&(&rules[at], twins_before(at)))).collect()
 }
 
-fn entry(link: &Link, at: usize, may_edit: bool) -> AnyView {
-    let with = |action: &str| {
-        vec![
-            ("link", link.name()),
-            ("version", version(&link.rules)),
-            ("at", at.to_string()),
-            ("action", action.to_owned()),
-        ]
-    };
-    let (up, remove, edit) = (with("up"), with("remove"), format!("{}?edit={at}#rule", rules_path(link)));
+fn version(value: &impl Serialize) -> String {
+    fingerprint(&[serde_json::to_string(value).unwrap_or_default()])
+}
+
+fn entry(link: &Link, at: usize, id: String, may_edit: bool) -> AnyView {
+    let with = |action: &str| vec![("link", link.name()), ("id", id.clone()), ("action", action.to_owned())];
+    let (up, remove, edit) = (with("up"), with("remove"), format!("{}?edit={id}#rule", rules_path(link)));
+    let warning = format!("The visitors of rule {} no longer go to {}", at + 1, link.rules[at].long_url);
     view! {
         <Entry name=format!("{}. {}", at + 1, described(&link.rules[at], &caller().zone())) detail=link.rules[at].long_url.clone()>
             {may_edit.then(|| view! {
                 {(at > 0).then(|| view! { <Act action=MoveRule::PATH with=up>"Move up"</Act> })}
                 <a class="button small" href=edit>"Edit"</a>
-                <Act action=MoveRule::PATH with=remove class="button small danger">"Remove"</Act>
+                <Confirm label="Remove" warning>
+                    <Act action=MoveRule::PATH with=remove class="button small danger">"Remove the rule"</Act>
+                </Confirm>
             })}
         </Entry>
     }.into_any()
 }
 
-fn rule_form(link: &Link, edit: Option<usize>) -> AnyView {
-    let at = edit.unwrap_or(usize::MAX).min(link.rules.len());
-    let (rule, name, version, back) =
-        (link.rules.get(at).cloned(), link.name(), version(&link.rules), rules_path(link));
-    let is_new = rule.is_none();
+/// `edited` is the place and id of the rule to show, if not a new one.
+fn rule_form(link: &Link, edited: Option<(usize, String)>) -> AnyView {
+    let ((at, id), link, back) = (edited.unzip(), link.clone(), rules_path(link));
+    let (name, rule) = (link.name(), at.map(|at| link.rules[at].clone()).unwrap_or_default());
     view! {
-        <h3 id="rule">{if is_new { "New rule".to_owned() } else { format!("Rule {}", at + 1) }}</h3>
-        <Form action=SaveRule::PATH>
+        <h3 id="rule">{at.map_or("New rule".to_owned(), |at| format!("Rule {}", at + 1))}</h3>
+        <Form action=SaveRule::PATH whole=true>
             <Kept name="link" value=name />
-            <Kept name="version" value=version />
-            <Kept name="at" value=at.to_string() />
-            <RuleFields rule=rule.unwrap_or_default() />
+            <input type="hidden" name="id" value=id />
+            <RuleFields rule />
+            {tracking::checkbox(&link)}
             <div class="buttons">
-                <button class="button primary">{if is_new { "Add rule" } else { "Save rule" }}</button>
-                {(!is_new).then(|| view! { <a class="button quiet" href=back>"Cancel"</a> })}
+                <button class="button primary">{if at.is_some() { "Save rule" } else { "Add rule" }}</button>
+                {at.map(|_| view! { <a class="button quiet" href=back>"Cancel"</a> })}
             </div>
         </Form>
     }
@@ -111,8 +108,10 @@ fn rule_form(link: &Link, edit: Option<usize>) -> AnyView {
 }
 
 fn split_form(link: &Link, may_edit: bool) -> AnyView {
-    let (name, sides) = (link.name(), link.split.clone());
-    let count = MAX_SIDES.min(sides.len() + usize::from(may_edit));
+    let (name, link) = (link.name(), link.clone());
+    let typed = (0..MAX_SIDES).filter(|at| caller().posted.has(&format!("sides[{at}][long_url]"))).count();
+    let (sides, shown) = (link.split.clone(), version(&link.split));
+    let count = MAX_SIDES.min(sides.len() + usize::from(may_edit)).max(typed);
     let row = move |at: usize| {
         let (url, percent) = sides.get(at).map(|side| (side.long_url.clone(), side.percent.to_string())).unzip();
         view! {
@@ -123,33 +122,63 @@ fn split_form(link: &Link, may_edit: bool) -> AnyView {
         }
     };
     view! {
-        <Form action=SaveSplit::PATH>
+        <Form action=SaveSplit::PATH whole=true>
             <Kept name="link" value=name />
+            <input type="hidden" name="shown" value=shown />
             <fieldset class="form" disabled=!may_edit>{(0..count).map(row).collect_view()}</fieldset>
             {may_edit.then(|| view! {
+                {tracking::checkbox(&link)}
                 <div class="buttons"><button class="button">"Save split"</button> <span class="note">"Clear a destination to remove it."</span></div>
             })}
         </Form>
     }.into_any()
 }
 
-async fn change_rules(name: &str, shown: &str, change: impl FnOnce(&mut Vec<Rule>)) -> Result<Done, Failure> {
+async fn link_to_edit(name: &str) -> Result<Link, Failure> {
     let Caller { hopline, actor, .. } = caller();
     actor.require(Permission::EditLinks)?;
-    let mut rules = hopline.link(&actor, name.into()).await?.rules;
-    if version(&rules) != shown {
-        return Err(ProblemCode::Conflict.because("The rules were changed meanwhile. Reload the page.").into());
-    }
-    change(&mut rules);
-    let link =
-        hopline.edit_link(&actor, name.into(), LinkPatch { rules: Some(Some(rules)), ..LinkPatch::default() }).await?;
-    Ok(Done::go(rules_path(&link)).saying("The rules are saved, and in force."))
+    Ok(hopline.link(&actor, name.into()).await?)
+}
+
+async fn save(link: &str, patch: LinkPatch, saved: &str) -> Result<Done, Failure> {
+    let Caller { hopline, actor, .. } = caller();
+    Ok(Done::go(rules_path(&hopline.edit_link(&actor, link.into(), patch).await?)).saying(saved))
+}
+
+async fn save_rules(link: Link) -> Result<Done, Failure> {
+    let name = link.name();
+    let patch = LinkPatch { rules: Some(Some(link.rules)), ..LinkPatch::default() };
+    save(&name, patch, "The rules are saved, and in force.").await
+}
+
+fn place_of(link: &Link, id: &str, advice: &str) -> Result<usize, Problem> {
+    let gone = format!(
+        "Someone has changed or removed this rule meanwhile. The list shows the rules as they are now.{advice}"
+    );
+    ids(&link.rules).iter().position(|other| other == id).ok_or_else(|| ProblemCode::Conflict.because(gone))
+}
+
+fn destination(link: &Link, field: &str, typed: String, adds_utm: bool) -> Result<String, Problem> {
+    caller().ask_about_address(field, &typed)?;
+    Ok(if adds_utm { tracking::with_values(link, &typed) } else { typed })
 }
 
 #[server(prefix = "/app/do", endpoint = "save-rule")]
-async fn save_rule(link: String, version: String, at: usize, rule: RuleForm) -> Result<Done, Failure> {
-    let rule = rule.into_rule()?;
-    change_rules(&link, &version, |rules| if at < rules.len() { rules[at] = rule } else { rules.push(rule) }).await
+async fn save_rule(
+    link: String,
+    #[server(default)] id: String,
+    rule: RuleForm,
+    #[server(default)] adds_utm: bool,
+) -> Result<Done, Failure> {
+    let (mut link, mut rule) = (link_to_edit(&link).await?, rule.into_rule(&caller().zone())?);
+    rule.long_url = destination(&link, "rule[long_url]", rule.long_url, adds_utm)?;
+    if id.is_empty() {
+        link.rules.push(rule);
+    } else {
+        let at = place_of(&link, &id, " Send yours again to add it as a new one.")?;
+        link.rules[at] = rule;
+    }
+    save_rules(link).await
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -160,13 +189,14 @@ pub enum Move {
 }
 
 #[server(prefix = "/app/do", endpoint = "move-rule")]
-async fn move_rule(link: String, version: String, at: usize, action: Move) -> Result<Done, Failure> {
-    change_rules(&link, &version, |rules| match action {
-        _ if at >= rules.len() => {}
-        Move::Up => rules.swap(at, at.saturating_sub(1)),
-        Move::Remove => _ = rules.remove(at),
-    })
-    .await
+async fn move_rule(link: String, id: String, action: Move) -> Result<Done, Failure> {
+    let mut link = link_to_edit(&link).await?;
+    let at = place_of(&link, &id, "")?;
+    match action {
+        Move::Up => link.rules.swap(at, at.saturating_sub(1)),
+        Move::Remove => _ = link.rules.remove(at),
+    }
+    save_rules(link).await
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -176,15 +206,38 @@ pub struct SideForm {
     percent: String,
 }
 
+/// `shown` is the version of the split that the page showed.
 #[server(prefix = "/app/do", endpoint = "save-split")]
-async fn save_split(link: String, #[server(default)] sides: Vec<SideForm>) -> Result<Done, Failure> {
-    let Caller { hopline, actor, .. } = caller();
-    let side =
-        |SideForm { long_url, percent }| Ok(Side { long_url, percent: parse_number("split", &percent)?.unwrap_or(50) });
-    let split =
-        sides.into_iter().filter(|side| !side.long_url.trim().is_empty()).map(side).collect::<Result<_, Failure>>()?;
-    let link = hopline
-        .edit_link(&actor, link.as_str().into(), LinkPatch { split: Some(Some(split)), ..LinkPatch::default() })
-        .await?;
-    Ok(Done::go(rules_path(&link)).saying("The split is saved, and in force."))
+async fn save_split(
+    link: String,
+    shown: Option<String>,
+    #[server(default)] sides: Vec<SideForm>,
+    #[server(default)] adds_utm: bool,
+) -> Result<Done, Failure> {
+    let link = link_to_edit(&link).await?;
+    if shown.is_some_and(|shown| shown != version(&link.split)) {
+        let theirs = Vec::from_iter(link.split.iter().map(|side| format!("{}% to {}", side.percent, side.long_url)));
+        let change = if theirs.is_empty() {
+            "removed the split".to_owned()
+        } else {
+            format!("set the split to {}", theirs.join(", "))
+        };
+        let conflict =
+            format!("Someone else {change} meanwhile, so nothing is saved yet. Save again to replace it with yours.");
+        return Err(ProblemCode::Conflict.because(conflict).into());
+    }
+    let side = |(at, SideForm { long_url, percent })| {
+        Ok(Side {
+            long_url: destination(&link, &format!("sides[{at}][long_url]"), long_url, adds_utm)?,
+            percent: parse_number(&format!("sides[{at}][percent]"), &percent)?.unwrap_or(50),
+        })
+    };
+    let typed = sides.into_iter().enumerate().filter(|(_, side)| !side.long_url.trim().is_empty());
+    let split = typed.map(side).collect::<Result<_, Problem>>()?;
+    save(
+        &link.name(),
+        LinkPatch { split: Some(Some(split)), ..LinkPatch::default() },
+        "The split is saved, and in force.",
+    )
+    .await
 }

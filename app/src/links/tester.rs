@@ -3,6 +3,7 @@
 use hopline_domain::{
     Problem, agent,
     links::{Imagined, Route},
+    stats::country_name,
 };
 use leptos::prelude::*;
 use serde::Deserialize;
@@ -67,6 +68,9 @@ impl Asked {
             .then(|| address.trim().parse())
             .transpose()
             .map_err(|_| Problem::invalid("address", "Enter an address such as 203.0.113.7."))?;
+        if !country.trim().is_empty() && country_name(&country.trim().to_ascii_uppercase()).is_none() {
+            return Err(Problem::invalid("country", "Enter a country's two-letter code, such as DE."));
+        }
         Ok(Imagined {
             at: parse_local_time("at", &at, &caller.zone())?,
             user_agent: String::new(),
@@ -82,10 +86,20 @@ impl Asked {
 }
 
 fn verdict(answer: Result<Route, Problem>) -> AnyView {
-    match answer {
-Ok(Route { long_url, reason, .. }) => view! {
-            <div class="banner" role="status"><b>{long_url.unwrap_or_else(|| "Nowhere".to_owned())}</b> <p>{reason}</p></div>
-        }.into_any(),
-Err(problem) => view! { <p class="banner bad" role="alert">{problem.detail}</p> }.into_any(),
-}
+    let Route { long_url, sides, needs_password, reason, .. } = match answer {
+        Ok(route) => route,
+        Err(problem) => return view! { <p class="banner bad verdict" role="alert">{problem.detail}</p> }.into_any(),
+    };
+    // Which side a real visitor gets depends on an address and a user agent that the form does not have.
+    let mut places = Vec::from_iter(sides.into_iter().map(|side| format!("{}%: {}", side.percent, side.long_url)));
+    if places.is_empty() {
+        places.push(long_url.unwrap_or_else(|| "Nowhere".to_owned()));
+    }
+    view! {
+        <div class="banner verdict" role="status">
+            {places.into_iter().map(|place| view! { <p><b>{place}</b></p> }).collect_view()}
+            <p>{reason} {needs_password.then_some(" They must enter the password first.")}</p>
+        </div>
+    }
+    .into_any()
 }

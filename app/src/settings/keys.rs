@@ -5,7 +5,7 @@ use leptos::{prelude::*, server_fn::ServerFn};
 use super::{Entry, Section, options};
 use crate::{
     failure::Failure,
-    ui::{Act, Field, Form, Select, Shown, icons},
+    ui::{Act, Confirm, Field, Form, Select, Shown, icons},
     web::{Caller, Done, PageResult, caller},
 };
 
@@ -58,9 +58,12 @@ fn key(key: KeySummary) -> AnyView {
     let facts =
         [format!("…{}", key.hint), <&str>::from(key.scope).to_owned(), key.maker, used].into_iter().chain(expiry);
     let detail = facts.collect::<Vec<_>>().join(" · ");
+    let warning = format!("Every script that uses “{}” stops working. A key cannot be brought back.", key.name);
     view! {
         <Entry name=key.name detail>
-            <Act action=RevokeKey::PATH with=vec![("id", key.id.to_string())] class="button small danger">"Revoke"</Act>
+            <Confirm label="Revoke" warning>
+                <Act action=RevokeKey::PATH with=vec![("id", key.id.to_string())] class="button small danger">"Revoke the key"</Act>
+            </Confirm>
         </Entry>
     }
     .into_any()

@@ -5,7 +5,7 @@ use super::Section;
 use crate::{
     failure::Failure,
     stats::analytics_path,
-    ui::{Act, Confirm, Inline},
+    ui::{Act, Confirm, Inline, InlineField},
     web::{Caller, Done, PageResult, caller},
 };
 
@@ -27,7 +27,7 @@ fn tag(name: String) -> AnyView {
         let (with, label, value) = (vec![("tag", name.clone())], format!("New name of {name}"), name.clone());
         view! {
             <Inline action=RenameTag::PATH with=with.clone()>
-                <div class="control"><input name="name" value=value aria-label=label required /></div>
+                <InlineField name="name" label value required=true />
                 <button class="button small">"Rename"</button>
             </Inline>
             <Confirm label="Delete" warning="The tag comes off every link, and pages shared for it stop working.">

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use leptos::prelude::*;
+use leptos::{prelude::*, task::spawn_local};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{HtmlDocument, HtmlTextAreaElement};
 
@@ -10,25 +10,33 @@ use super::{browser::use_hydrated, icons};
 #[component]
 pub fn CopyButton(text: String, #[prop(optional)] labelled: bool) -> impl IntoView {
     let is_hydrated = use_hydrated();
-    let (is_copied, set_copied) = signal(false);
+    let (is_copied, set_copied) = signal(None);
     let name = format!("Copy {text}");
     let copy = move |_| {
-        if write_clipboard(&text).is_ok() {
-            set_copied.set(true);
-            set_timeout(move || _ = set_copied.try_set(false), Duration::from_millis(1600));
-        }
+        let text = text.clone();
+        spawn_local(async move {
+            let is_copied = write_clipboard(&text).await;
+            set_copied.try_set(Some(is_copied));
+            set_timeout(
+                move || _ = set_copied.try_set(None),
+                Duration::from_millis(if is_copied { 1600 } else { 5000 }),
+            );
+        });
     };
+    let said = move || is_copied.get().map(|is_copied| if is_copied { "Copied" } else { "Not copied" });
+    let refusal = || view! { <span class="toast bad" role="alert">"The browser refused to copy. Select the text and copy it yourself."</span> };
     view! {
         <button
             type="button"
             class=if labelled { "button primary copy" } else { "icon-button copy" }
             class:waiting=move || !is_hydrated.get()
-            aria-label=move || if is_copied.get() { "Copied".to_owned() } else { name.clone() }
+            aria-label=move || said().map_or_else(|| name.clone(), str::to_owned)
             on:click=copy
         >
-            {move || if is_copied.get() { icons::CHECK } else { icons::COPY }.view()}
-            {labelled.then_some(move || if is_copied.get() { "Copied" } else { "Copy" })}
+            {move || if is_copied.get() == Some(true) { icons::CHECK } else { icons::COPY }.view()}
+            {labelled.then_some(move || said().unwrap_or("Copy"))}
         </button>
+        {move || (is_copied.get() == Some(false)).then(refusal)}
     }
 }
 
@@ -38,12 +46,15 @@ pub fn Copy(text: String) -> impl IntoView {
     view! { <CopyButton text labelled=true /> }
 }
 
-fn write_clipboard(text: &str) -> Result<(), JsValue> {
+async fn write_clipboard(text: &str) -> bool {
     if window().is_secure_context() {
-        let _ = window().navigator().clipboard().write_text(text);
-        return Ok(());
+        return window().navigator().clipboard().write_text(text).await.is_ok();
     }
-    // Plain HTTP has no clipboard API, only the command that copies a selection.
+    copy_selection(text).unwrap_or(false)
+}
+
+/// Plain HTTP has no clipboard API, only the command that copies a selection.
+fn copy_selection(text: &str) -> Result<bool, JsValue> {
     let area: HtmlTextAreaElement = document().create_element("textarea")?.unchecked_into();
     area.set_class_name("visually-hidden");
     area.set_value(text);
@@ -51,5 +62,5 @@ fn write_clipboard(text: &str) -> Result<(), JsValue> {
     area.select();
     let is_copied = document().unchecked_into::<HtmlDocument>().exec_command("copy");
     area.remove();
-    if is_copied? { Ok(()) } else { Err(JsValue::NULL) }
+    is_copied
 }

@@ -1,166 +1,54 @@
-//! Forms that keep what was typed, and show a problem beside its field.
+//! The kinds of form. Each takes effect once, and is shown again with its problem if it is refused.
 
 use leptos::prelude::*;
 
-use super::{Copy, choices, hidden, named};
-use crate::web::{Submission, caller, hidden_fields};
-
-/// The form that is being built. Forms do not nest, so each replaces the last.
-#[derive(Clone)]
-struct Current {
-    action: &'static str,
-    refused: Option<Submission>,
-}
-
-impl Current {
-    fn id(&self, name: &str) -> String {
-        format!("{}-{name}", self.action.rsplit('/').next().unwrap_or_default())
-    }
-
-    fn value(&self, name: &str, initial: Option<String>) -> Option<String> {
-        self.refused.as_ref().map_or(initial, |submission| submission.typed(name))
-    }
-
-    fn problem(&self, name: &str) -> Option<String> {
-        // A field of a struct is named `struct[field]`.
-        let field = name.trim_end_matches(']').rsplit('[').next();
-        self.refused.as_ref()?.place_problem(|problem| problem.field.as_deref() == field)
-    }
-
-    fn is_problem_placed(&self) -> bool {
-        self.refused.as_ref().is_some_and(Submission::is_problem_placed)
-    }
-}
+use super::{
+    Copy,
+    current_form::{CurrentForm, FieldState},
+    fields::labelled,
+    hidden,
+};
+use crate::web::{Submission, caller, field, hidden_fields};
 
 /// `action` is a server function's path.
 #[component]
-pub fn Form(action: &'static str, #[prop(default = "form")] class: &'static str, children: Children) -> impl IntoView {
-    let caller = caller();
-    let fields = hidden_fields(&caller, action);
-    let refused = caller.submission.filter(|submission| submission.action == action && submission.is_refused());
-    provide_context(Current { action, refused: refused.clone() });
+pub fn Form(
+    action: &'static str,
+    #[prop(default = "form")] class: &'static str,
+    /// For fields that make sense only together. The server function must then notice others' changes itself.
+    #[prop(optional)]
+    whole: bool,
+    children: Children,
+) -> impl IntoView {
+    let (caller, form) = (caller(), CurrentForm::begin(action, !whole, |_| true));
     let children = children();
-    let problem = refused.and_then(|submission| submission.place_problem(|_| true));
+    let mut fields = hidden_fields(&caller, action);
+    fields.push((field::ZONE.to_owned(), caller.zone_name()));
+    let answered = form.refused.iter().flat_map(|sent| sent.all_typed(field::SURE));
+    fields.extend(answered.map(|answer| (field::SURE.to_owned(), answer)));
+    let banner =
+        |problem| view! { <p class="banner bad" role="alert" tabindex="-1" autofocus>{problem}</p> {form.yes()} };
     view! {
         <form method="post" action=caller.uri.to_string() class=class>
             {hidden(fields)}
-            {problem.map(|problem| view! { <p class="banner bad" role="alert">{problem}</p> })}
+            {form.refused.as_ref().and_then(|sent| sent.place_problem(|_| true)).map(banner)}
             {children}
         </form>
     }
 }
 
-#[component]
-pub fn Field(
-    #[prop(into)] name: String,
-    label: &'static str,
-    #[prop(default = "text")] kind: &'static str,
-    #[prop(optional_no_strip)] value: Option<String>,
-    #[prop(optional, into)] placeholder: Option<String>,
-    #[prop(optional, into)] hint: Option<String>,
-    /// Fixed text before the input, such as the host of a short link.
-    #[prop(optional, into)]
-    prefix: Option<String>,
-    #[prop(default = "off")] autocomplete: &'static str,
-    #[prop(optional)] required: bool,
-    #[prop(optional)] autofocus: bool,
-) -> impl IntoView {
-    let form = expect_context::<Current>();
-    let (id, problem) = (form.id(&name), form.problem(&name));
-    // The browser's own URL check would refuse a bare host.
-    let is_url = kind == "url";
-    let input = view! {
-        <input
-            id=id.clone()
-            name=name.clone()
-            type=if is_url { "text" } else { kind }
-            inputmode=is_url.then_some("url")
-            autocapitalize=(is_url || prefix.is_some()).then_some("none")
-            spellcheck="false"
-            value=form.value(&name, value).filter(|_| kind != "password")
-            placeholder=placeholder
-            autocomplete=autocomplete
-            required=required
-            autofocus=problem.is_some() || (autofocus && form.refused.is_none())
-            aria-invalid=problem.is_some().then_some("true")
-            aria-describedby=(problem.is_some() || hint.is_some()).then(|| format!("{id}-note"))
-        />
-    };
-    let control = view! { <div class="control">{prefix.map(|prefix| view! { <span>{prefix}</span> })} {input}</div> };
-    labelled(id, label, control.into_any(), problem, hint)
-}
-
-/// `options` are values with their labels.
-#[component]
-pub fn Select(
-    #[prop(into)] name: String,
-    #[prop(into)] label: String,
-    options: Vec<(String, String)>,
-    #[prop(optional_no_strip)] value: Option<String>,
-    #[prop(optional, into)] hint: Option<String>,
-) -> impl IntoView {
-    let form = expect_context::<Current>();
-    let (id, chosen) = (form.id(&name), form.value(&name, value));
-    let control = view! { <select id=id.clone() name=name.clone()>{choices(options, chosen.as_deref())}</select> };
-    labelled(id, label, control.into_any(), form.problem(&name), hint)
-}
-
-#[component]
-pub fn TextArea(
-    name: &'static str,
-    label: &'static str,
-    value: Option<String>,
-    #[prop(into)] hint: String,
-) -> impl IntoView {
-    let form = expect_context::<Current>();
-    // As a child it would not be escaped.
-    let (id, text) =
-        (form.id(name), html_escape::encode_text(&form.value(name, value).unwrap_or_default()).into_owned());
-    let control = view! { <textarea id=id.clone() name=name rows="5" spellcheck="false" inner_html=text></textarea> };
-    labelled(id, label, control.into_any(), form.problem(name), Some(hint))
-}
-
-/// Any number of `values`. `name` ends in `[]`.
-#[component]
-pub fn Checks(
-    name: &'static str,
-    label: &'static str,
-    values: Vec<&'static str>,
-    chosen: Vec<String>,
-) -> impl IntoView {
-    let chosen = expect_context::<Current>().refused.map_or(chosen, |submission| submission.all_typed(name));
-    let check = |value: &'static str| {
-        let checked = chosen.iter().any(|chosen| chosen == value);
-        view! { <label class="checkbox"><input type="checkbox" name=name value=value checked=checked /> {value}</label> }
-    };
-    view! { <fieldset class="checks"><legend>{label}</legend> {values.into_iter().map(check).collect_view()}</fieldset> }
-}
-
 /// A form that changes nothing, and puts its fields in the address. The page comes back scrolled to `id`.
 #[component]
 pub fn QueryForm(id: &'static str, #[prop(default = "form")] class: &'static str, children: Children) -> impl IntoView {
-    provide_context(Current { action: id, refused: None });
-    view! { <form id=id action=format!("{}#{id}", caller().uri.path()) class=class>{children()}</form> }
-}
-
-/// Shown only to a workspace that has a choice.
-#[component]
-pub fn DomainSelect(name: &'static str, #[prop(optional_no_strip)] value: Option<String>) -> impl IntoView {
-    let hosts = caller().link_hosts();
-    (hosts.len() > 1).then(|| view! { <Select name label="Domain" options=named(&hosts) value /> })
-}
-
-/// A hidden value that stays as it was when a refused form is shown again.
-#[component]
-pub fn Kept(#[prop(into)] name: String, value: String) -> impl IntoView {
-    let value = expect_context::<Current>().value(&name, Some(value));
-    view! { <input type="hidden" name=name value=value /> }
-}
-
-#[component]
-pub fn Checkbox(name: &'static str, label: &'static str, checked: bool) -> impl IntoView {
-    let checked = expect_context::<Current>().value(name, checked.then(String::new)).is_some();
-    view! { <label class="checkbox"><input type="checkbox" name=name value="true" checked=checked /> {label}</label> }
+    CurrentForm::begin(id, false, |_| false);
+    let caller = caller();
+    view! {
+        <form id=id action=format!("{}#{id}", caller.uri.path()) class=class>
+            // Sent to the address that it is at already, a browser would only scroll, and keep the old answer.
+            <input type="hidden" name="asked" value=caller.hopline.clock.now() />
+            {children()}
+        </form>
+    }
 }
 
 /// A form that is only a button and what it acts on. Its problems show as a toast.
@@ -178,13 +66,33 @@ pub fn Act(
     }
 }
 
-/// One of many like forms, such as one in each row. Its problems show as a toast.
+/// One of many like forms, such as one in each row. Its problems show at its `InlineField`, or as a toast.
 #[component]
 pub fn Inline(action: &'static str, with: Vec<(&'static str, String)>, children: Children) -> impl IntoView {
+    let is_this = |sent: &Submission| with.iter().all(|(name, value)| sent.posted.lists(name, value));
+    CurrentForm::begin(action, false, is_this);
     let caller = caller();
     let mut fields = hidden_fields(&caller, action);
     fields.extend(with.into_iter().map(|(name, value)| (name.to_owned(), value)));
-    view! { <form method="post" action=caller.uri.to_string() class="inline">{hidden(fields)} {children()}</form> }
+    view! { <form method="post" action=caller.uri.to_string() class="inline" autocomplete="off">{hidden(fields)} {children()}</form> }
+}
+
+/// Its page reads the file with `Caller::uploaded_file`.
+#[component]
+pub fn FileForm(label: &'static str, accept: &'static str, hint: String, problem: Option<String>) -> impl IntoView {
+    let caller = caller();
+    let name = caller.actor.member().map(|member| member.workspace_id).unwrap_or_default();
+    let action = format!("{}?{}={}", caller.uri.path(), field::TOKEN, caller.hopline.form_token());
+    let input = view! {
+        <input id="file" type="file" name=name accept=accept required autofocus=problem.is_some() aria-describedby="file-note" />
+    };
+    let state = FieldState { id: "file".to_owned(), values: Vec::new(), problem, extras: ().into_any() };
+    view! {
+        <form method="post" action=action enctype="multipart/form-data" class="form">
+            {labelled(state, label, input.into_any(), Some(hint))}
+            <div class="buttons"><button class="button primary">"Upload and preview"</button></div>
+        </form>
+    }
 }
 
 /// The secret that `action` has just returned, if it has.
@@ -194,60 +102,11 @@ pub fn Shown(action: &'static str, caption: &'static str) -> impl IntoView {
         caller().submission.filter(|submission| submission.action == action).and_then(|submission| submission.shown);
     secret.map(|text| {
         view! {
-            <div class="banner shown" role="status">
+            <div class="banner shown" role="status" tabindex="-1" autofocus>
                 <p>{caption}</p>
                 <code>{text.clone()}</code>
                 <Copy text />
             </div>
         }
     })
-}
-
-fn labelled(
-    id: String,
-    label: impl Into<String>,
-    control: AnyView,
-    problem: Option<String>,
-    hint: Option<String>,
-) -> AnyView {
-    let note_id = format!("{id}-note");
-    let note = match problem {
-        Some(problem) => view! { <p id=note_id class="note bad" role="alert">{problem}</p> }.into_any(),
-        None => hint.map(|hint| view! { <p id=note_id class="note">{hint}</p> }).into_any(),
-    };
-    view! { <div class="field"><label for=id>{label.into()}</label> {control} {note}</div> }.into_any()
-}
-
-/// Fields that are out of the way until wanted, or until one of them is at fault.
-#[component]
-pub fn Fold(summary: &'static str, #[prop(optional)] open: bool, children: Children) -> impl IntoView {
-    let form = expect_context::<Current>();
-    let was_placed = form.is_problem_placed();
-    let children = children();
-    view! {
-        <details class="fold" open=open || (form.is_problem_placed() && !was_placed)>
-            <summary>{summary}</summary>
-            <div class="fields">{children}</div>
-        </details>
-    }
-}
-
-/// Its page reads the file with `Caller::uploaded_file`.
-#[component]
-pub fn FileForm(label: &'static str, accept: &'static str, hint: String, problem: Option<String>) -> impl IntoView {
-    let caller = caller();
-    let name = caller.actor.member().map(|member| member.workspace_id).unwrap_or_default();
-    let input = view! { <input id="file" type="file" name=name accept=accept required aria-describedby="file-note" /> };
-    view! {
-        <form method="post" action=caller.uri.to_string() enctype="multipart/form-data" class="form">
-            {labelled("file".to_owned(), label, input.into_any(), problem, Some(hint))}
-            <div class="buttons"><button class="button primary">"Upload and preview"</button></div>
-        </form>
-    }
-}
-
-/// For a deletion that cannot be undone.
-#[component]
-pub fn Confirmation() -> impl IntoView {
-    view! { <div class="fields"><Field name="confirmation" label="Type its name to confirm" required=true /></div> }
 }

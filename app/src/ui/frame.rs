@@ -101,7 +101,7 @@ fn UserMenu(user: User) -> impl IntoView {
 #[component]
 pub fn Toast(notice: Option<Notice>, problem: Option<String>) -> impl IntoView {
     if let Some(problem) = problem {
-        return view! { <p class="toast bad" role="alert">{problem}</p> }.into_any();
+        return view! { <p class="toast bad" role="alert" tabindex="-1" autofocus>{problem}</p> }.into_any();
     }
     let toast = |Notice { text, archived }| {
         let undo = (!archived.is_empty()).then(|| {
@@ -111,7 +111,7 @@ pub fn Toast(notice: Option<Notice>, problem: Option<String>) -> impl IntoView {
         });
         view! { <div class="toast" role="status">{text} {undo}</div> }
     };
-    notice.map(toast).into_any()
+    notice.filter(|notice| !notice.text.is_empty()).map(toast).into_any()
 }
 
 /// A page that is one small form.

@@ -31,11 +31,15 @@ pub fn named(values: &[impl ToString]) -> Vec<(String, String)> {
 
 /// A button that first says what it would do. Its children are the button that does it.
 #[component]
-pub fn Confirm(label: &'static str, warning: &'static str, children: Children) -> impl IntoView {
+pub fn Confirm(label: &'static str, #[prop(into)] warning: String, children: Children) -> impl IntoView {
+    let (children, open) = cfg_select! {
+        feature = "ssr" => super::current_form::noting(children),
+        _ => (children(), false),
+    };
     view! {
-        <details class="menu confirm">
+        <details class="menu confirm" open=open>
             <summary class="button small danger">{label}</summary>
-            <div class="card"><p>{warning}</p> {children()}</div>
+            <div class="card"><p>{warning}</p> {children}</div>
         </details>
     }
 }

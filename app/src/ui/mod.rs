@@ -3,12 +3,16 @@
 pub mod browser;
 mod copy;
 #[cfg(feature = "ssr")]
+mod current_form;
+#[cfg(feature = "ssr")]
+mod fields;
+#[cfg(feature = "ssr")]
 mod form;
 #[cfg(feature = "ssr")]
 mod frame;
 pub mod icons;
 mod inputs;
-
+mod place;
 #[cfg(feature = "ssr")]
 mod sections;
 mod shortcuts;
@@ -20,10 +24,12 @@ pub use inputs::{Confirm, choices, hidden, options};
 #[cfg(feature = "ssr")]
 pub use {
     copy::Copy,
+    place::Place,
     shortcuts::{Shortcuts, ZONE_COOKIE},
 };
 #[cfg(feature = "ssr")]
 pub use {
+    fields::*,
     form::*,
     frame::*,
     inputs::{named, parse_number},

@@ -20,13 +20,6 @@ pub fn Shortcuts(may_create: bool) -> impl IntoView {
     let help = NodeRef::<Dialog>::new();
     Effect::new(move || {
         tell_zone();
-        // Or reloading a page that shows a new key would post its form again, and make another.
-        if find(".shown").is_some() {
-            let _ = window()
-                .history()
-                .and_then(|history| history.replace_state_with_url(&wasm_bindgen::JsValue::NULL, "", Some("")));
-        }
-
         window_event_listener(ev::keydown, move |event| {
             if event.key() == "Escape" {
                 return close_one_layer(&event);

@@ -13,8 +13,3 @@ pub fn parse_local_time(field: &str, text: &str, zone: &TimeZone) -> Result<Opti
     let invalid = || Problem::invalid(field, "Enter a date and a time, such as 2030-01-31T18:00.");
     (!text.is_empty()).then(|| parse().ok_or_else(invalid)).transpose()
 }
-
-/// The zone that a form's page was shown in, from its hidden field.
-pub fn zone_named(name: &str) -> TimeZone {
-    TimeZone::get(name).unwrap_or(TimeZone::UTC)
-}

@@ -15,7 +15,7 @@ use jiff::tz::TimeZone;
 use leptos::prelude::expect_context;
 use tower_sessions::Session;
 
-use super::{Assets, GUEST_COOKIE, Submission};
+use super::{Assets, GUEST_COOKIE, Posted, Submission, field, forms::Stored};
 use crate::ui::ZONE_COOKIE;
 
 #[derive(Clone)]
@@ -26,8 +26,12 @@ pub struct Caller {
     /// The ids and names of the user's workspaces.
     pub workspaces: Vec<(i64, String)>,
     pub uri: Uri,
-    /// The form that this request posted, if its page is to be shown again.
+    /// Empty unless this request posted a form.
+    pub posted: Arc<Posted>,
+    /// What came of that form, if its page is to be shown again.
     pub submission: Option<Submission>,
+    /// Set while a page is drawn only to learn what its fields hold now.
+    pub(super) stored: Option<Stored>,
     pub(super) headers: Arc<HeaderMap>,
     pub(super) assets: Assets,
 }
@@ -59,13 +63,20 @@ pub(super) async fn identify(
         workspaces: Vec::new(),
         hopline: hopline.clone(),
         uri: request.uri().clone(),
+        posted: request.extensions().get().cloned().unwrap_or_default(),
         submission: None,
+        stored: None,
         headers: Arc::new(request.headers().clone()),
         assets,
     };
+    if !request.method().is_safe() && caller.is_cross_site() {
+        return caller
+            .problem_page(ProblemCode::Forbidden.because("This form was sent from another site, so it was ignored."));
+    }
     let answered = hopline.db.unless_down(caller.answer(request, next)).await.flatten();
     match answered.map_err(Problem::from) {
         Ok(response) => response,
+        Err(problem) if caller.posted.has(field::TOKEN) => caller.unsent_page(problem),
         Err(problem) if problem.code == ProblemCode::Unauthorized => {
             Redirect::to(&format!("/app/sign-in?next={}", as_segment(&caller.uri.to_string()))).into_response()
         }
@@ -75,11 +86,6 @@ pub(super) async fn identify(
 
 impl Caller {
     async fn answer(&mut self, mut request: Request, next: Next) -> hopline_service::Result<Response> {
-        if !request.method().is_safe() && self.is_cross_site() {
-            return Err(ProblemCode::Forbidden
-                .because("This form was sent from another site, so it was ignored.")
-                .into());
-        }
         self.browser.visitor.guest_token = self.cookie(GUEST_COOKIE);
         self.browser.user_agent = self.header(header::USER_AGENT).unwrap_or_default().to_owned();
         self.actor = self.hopline.browser_actor(&self.browser).await?;
@@ -101,9 +107,10 @@ impl Caller {
         Ok(())
     }
 
-    /// The viewer's time zone, once a hydrated page has told it. Until then, UTC.
+    /// The viewer's time zone, once a hydrated page has told it. Until then, UTC. A form keeps the one it was shown in.
     pub fn zone(&self) -> TimeZone {
-        crate::ui::zone_named(&self.cookie(ZONE_COOKIE).unwrap_or_default())
+        let name = self.posted.value(field::ZONE).map(str::to_owned).or_else(|| self.cookie(ZONE_COOKIE));
+        TimeZone::get(&name.unwrap_or_default()).unwrap_or(TimeZone::UTC)
     }
 
     /// Such as `3 days ago`, for a time in Unix milliseconds.
@@ -123,10 +130,6 @@ impl Caller {
 
     pub fn zone_name(&self) -> String {
         self.zone().iana_name().unwrap_or("UTC").to_owned()
-    }
-
-    pub fn is_uploading(&self) -> bool {
-        self.header(header::CONTENT_TYPE).is_some_and(|kind| kind.starts_with("multipart/form-data"))
     }
 
     /// A time as a `datetime-local` input has it, in the viewer's zone.

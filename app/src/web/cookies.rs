@@ -5,6 +5,8 @@ use leptos_axum::ResponseOptions;
 
 use super::Caller;
 
+/// Over HTTPS it has the prefix `__Host-`.
+pub(super) const SESSION_COOKIE: &str = "hopline_session";
 /// Lets a browser find the links it made without an account.
 pub const GUEST_COOKIE: &str = "hopline_guest";
 

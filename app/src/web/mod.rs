@@ -9,6 +9,6 @@ mod upload;
 
 pub use caller::{Caller, caller};
 pub use cookies::GUEST_COOKIE;
-pub use forms::{Done, Notice, Submission, hidden_fields};
+pub use forms::{Done, Notice, Posted, Submission, field, fingerprint, hidden_fields, once};
 pub use page::{Assets, PageResult, download, status_of};
 pub use routes::{paths, router};

@@ -8,13 +8,13 @@ use axum::{
     http::{StatusCode, header},
     response::{Html, IntoResponse, Response},
 };
-use hopline_domain::{Problem, accounts::Permission};
+use hopline_domain::{Problem, ProblemCode, accounts::Permission};
 use hopline_service::Download;
 use hydration_context::SsrSharedContext;
 use leptos::{nonce::provide_nonce, prelude::*};
 
-use super::{Caller, Notice, forms::NOTICE_COOKIE};
-use crate::ui::{Frame, Shortcuts, Toast};
+use super::{Caller, Notice, field, forms::NOTICE_COOKIE};
+use crate::ui::{Frame, Place, Shortcuts, Toast};
 
 /// Where the embedded files are served.
 #[derive(Clone)]
@@ -49,6 +49,17 @@ pub(super) fn retry_after(problem: &Problem) -> Option<[(header::HeaderName, u32
     problem.retry_after.map(|seconds| [(header::RETRY_AFTER, seconds)])
 }
 
+fn heading(problem: &Problem) -> &'static str {
+    match problem.code {
+        ProblemCode::Forbidden | ProblemCode::Unauthorized => "This is not open to you",
+        ProblemCode::NotFound => "Nothing is here",
+        ProblemCode::Gone => "This has ended",
+        ProblemCode::RateLimited => "Wait a moment",
+        ProblemCode::Unavailable => "Back in a moment",
+        _ => "That did not work",
+    }
+}
+
 impl Caller {
     pub fn page<V: IntoView + 'static>(&self, title: &str, content: impl FnOnce() -> V) -> PageResult {
         Ok(self.render(title, Box::new(|| content().into_any())))
@@ -56,7 +67,7 @@ impl Caller {
 
     pub(super) fn problem_page(&self, problem: Problem) -> Response {
         let status = status_of(&problem);
-        let title = status.canonical_reason().unwrap_or_default();
+        let title = heading(&problem);
         let start = if self.actor.user().is_ok() { "/app/links" } else { "/" };
         let retry = retry_after(&problem);
         let content = move || {
@@ -71,7 +82,7 @@ impl Caller {
         (status, retry, self.render(title, Box::new(|| content().into_any()))).into_response()
     }
 
-    fn render(&self, title: &str, content: Box<dyn FnOnce() -> AnyView + '_>) -> Response {
+    pub(super) fn render(&self, title: &str, content: Box<dyn FnOnce() -> AnyView + '_>) -> Response {
         let notice = self.cookie(NOTICE_COOKIE);
         let owner = Owner::new_root(Some(Arc::new(SsrSharedContext::new_islands())));
         let (html, nonce) = owner.with(|| {
@@ -100,6 +111,8 @@ impl Caller {
         // As a child it would be followed by a hydration marker, which a title shows as text.
         let title = format!("{} · Hopline", html_escape::encode_text(title));
         let problem = self.submission.as_ref().and_then(|submission| submission.place_problem(|_| true));
+        let is_posted = self.posted.has(field::TOKEN);
+        let follows_form = is_posted || notice.is_some();
         view! {
             <!DOCTYPE html>
             <html lang="en">
@@ -111,10 +124,11 @@ impl Caller {
                     <link rel="stylesheet" href=format!("{folder}/hopline.css") />
                     {has_wasm.then(|| view! { <HydrationScripts options islands=true /> })}
                 </head>
-                <body>
+                <body class=follows_form.then_some("after-form")>
                     <Frame>{content}</Frame>
                     <Toast notice problem />
                     <Shortcuts may_create=self.actor.may(Permission::CreateLinks) />
+                    <Place is_posted />
                 </body>
             </html>
         }

@@ -18,7 +18,7 @@ use tower_sessions::{
     cookie::{SameSite, time::Duration},
 };
 
-use super::{Assets, Caller, PageResult, caller, forms};
+use super::{Assets, Caller, PageResult, caller, cookies::SESSION_COOKIE, forms};
 use crate::{accounts, campaigns, console, home, imports, links, settings, stats};
 
 /// A little more than a file may be, so that the service is the one to refuse it, and says why.
@@ -104,11 +104,14 @@ pub fn router(hopline: Arc<Hopline>, assets: Assets) -> Router {
     let functions = paths().1.into_iter().fold(pages, |router, path| router.route(path, post(forms::call)));
     // Secure and Strict, the defaults, would break plain-HTTP installs and links from mail.
     let sessions = SessionManagerLayer::new(Sessions(hopline.clone()))
-        .with_name(if hopline.site.is_https() { "__Host-hopline_session" } else { "hopline_session" })
+        .with_name(format!("{}{SESSION_COOKIE}", if hopline.site.is_https() { "__Host-" } else { "" }))
         .with_secure(hopline.site.is_https())
         .with_same_site(SameSite::Lax)
         .with_expiry(Expiry::OnInactivity(Duration::days(SESSION_DAYS)));
-    functions.fallback(not_found).layer((Extension(assets), sessions, from_fn_with_state(hopline, caller::identify)))
+    // Outside the sessions' layer, so that a repeated sign-in is given the first one's cookie.
+    let receive = from_fn_with_state(hopline.clone(), forms::receive);
+    let identify = from_fn_with_state(hopline, caller::identify);
+    functions.fallback(not_found).layer((Extension(assets), receive, sessions, identify))
 }
 
 async fn not_found(_: Caller) -> PageResult {

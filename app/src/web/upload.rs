@@ -10,8 +10,9 @@ use super::Caller;
 impl Caller {
     /// The form's one file, with its name. `None` if the request posted none.
     pub async fn uploaded_file(&self, request: Request) -> Option<Result<(File, String), Problem>> {
-        let mut form = Multipart::from_request(request, &()).await.ok().filter(|_| self.is_uploading())?;
+        let mut form = Multipart::from_request(request, &()).await.ok()?;
         let receive = async {
+            self.posted.check()?;
             let missing = || Problem::invalid("file", "Choose a file.");
             let field = form.next_field().await.ok().flatten().ok_or_else(missing)?;
             // The field is named after the workspace that its page showed.

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::Utm;
 use crate::{
     Problem,
-    links::{Destination, Reach, Site, code::as_segment, utm},
+    links::{Destination, Reach, Site, code::as_segment, trim_address, utm},
 };
 
 const MAX_PLACEHOLDERS: usize = 50;
@@ -29,7 +29,7 @@ pub fn field_key(name: &str) -> String {
 impl Template {
     pub fn parse(destination: &str, values: &Utm, site: &Site) -> Result<Self, Problem> {
         let mut template = Self { names: Vec::new(), text: String::new(), utm: Vec::new() };
-        template.text = template.numbered(destination.trim(), |text| text.to_owned())?;
+        template.text = template.numbered(trim_address(destination), |text| text.to_owned())?;
         for (key, value) in values.pairs() {
             let value = template.numbered(value, |text| as_segment(text).to_string())?;
             match template.is_whole_address() {
@@ -57,7 +57,7 @@ impl Template {
         if self.is_whole_address() {
             let with_value =
                 |url: String, (key, text): &(&str, String)| Ok(utm::set_escaped(&url, key, &escaped(text, &value)?));
-            return self.utm.iter().try_fold(value(0).trim().to_owned(), with_value);
+            return self.utm.iter().try_fold(trim_address(value(0)).to_owned(), with_value);
         }
         escaped(&self.text, &value)
     }

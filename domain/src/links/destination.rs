@@ -2,7 +2,10 @@
 
 use url::{Host, Url};
 
-use super::site::{self, Site};
+use super::{
+    code::is_invisible,
+    site::{self, Site},
+};
 use crate::{Problem, ProblemCode, format::grouped, network};
 
 pub const MAX_DESTINATION_BYTES: usize = 16_384;
@@ -65,7 +68,7 @@ pub struct Destination(String);
 
 impl Destination {
     pub fn parse(input: &str, reach: Reach, site: &Site) -> Result<Self, Problem> {
-        checked(input.trim(), reach, site)
+        checked(trim_address(input), reach, site)
             .map(|url| Self(url.into()))
             .map_err(|why| ProblemCode::InvalidDestination.because(why).on("long_url"))
     }
@@ -81,11 +84,19 @@ impl From<Destination> for String {
     }
 }
 
+/// Without the spaces and invisible marks that copying from a chat or a document leaves around it.
+pub fn trim_address(input: &str) -> &str {
+    input.trim_matches(|c: char| c.is_whitespace() || is_invisible(c) || matches!(c, '\u{200c}' | '\u{200d}'))
+}
+
 fn checked(input: &str, reach: Reach, site: &Site) -> Result<Url, String> {
     if input.is_empty() {
         return Err("Enter the address to shorten.".into());
     }
     check_length(input)?;
+    if has_two_schemes(input) {
+        return Err("The address starts twice. Remove one http:// or https://.".into());
+    }
     let url = match Url::parse(input) {
         Ok(url) if !is_bare_host(&url) => url,
         Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => with_https(input)?,
@@ -123,6 +134,15 @@ fn check_length(text: &str) -> Result<(), String> {
         return Err(format!("An address may be at most {} bytes long.", grouped(MAX_DESTINATION_BYTES as i64)));
     }
     Ok(())
+}
+
+/// As from pasting into a field that held `https://` already. The second would be read as a host.
+fn has_two_schemes(input: &str) -> bool {
+    fn after_scheme(text: &str) -> Option<&str> {
+        let (scheme, rest) = trim_address(text).split_once(":/")?;
+        ["http", "https"].iter().any(|web| scheme.eq_ignore_ascii_case(web)).then(|| rest.trim_start_matches('/'))
+    }
+    after_scheme(input).and_then(after_scheme).is_some()
 }
 
 /// `example.com:8080/a` and `user:secret@example.com` parse, with the wrong part as their scheme.
@@ -195,6 +215,16 @@ mod tests {
     }
 
     #[test]
+    fn an_address_that_starts_twice_is_refused_but_one_within_another_is_not() {
+        for input in ["https://https://example.com", "HTTP://https:/example.com", "https:// http://example.com"] {
+            assert_eq!(parse(input, Reach::Anywhere), None, "{input}");
+        }
+        for input in ["https://example.com/web/https://example.org/", "googlechrome://https://example.com"] {
+            assert!(parse(input, Reach::Anywhere).is_some(), "{input}");
+        }
+    }
+
+    #[test]
     fn the_instances_own_short_links_are_refused_in_any_spelling() {
         for input in
             ["https://hop.example/a", "http://HOP.example./a", "hop.example/app/../a", "http://hop.example:443/a"]
@@ -208,6 +238,15 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn invisible_characters_around_an_address_are_no_part_of_it(
+            before in "[ \u{a0}\u{200b}-\u{200f}\u{202a}-\u{202e}\u{2060}\u{feff}]{0,3}",
+            after in "[ \u{a0}\u{ad}\u{200b}-\u{200f}\u{202a}-\u{202e}\u{2060}\u{feff}]{0,3}",
+        ) {
+            let parsed = parse(&format!("{before}https://example.com/a{after}"), Reach::Anywhere);
+            prop_assert_eq!(parsed.as_deref(), Some("https://example.com/a"));
+        }
 
         #[test]
         fn a_stored_destination_is_stable_and_safe_in_a_header(input in "(https://|mailto:|app://|)a\\.example/(.|[\r\n\t%?#]){0,30}") {

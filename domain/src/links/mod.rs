@@ -15,7 +15,7 @@ pub mod utm;
 
 pub use behaviour::*;
 pub use code::ShortCode;
-pub use destination::{Destination, MAX_DESTINATION_BYTES, Reach, is_web};
+pub use destination::{Destination, MAX_DESTINATION_BYTES, Reach, is_web, trim_address};
 pub use edit::*;
 pub use link::*;
 pub use listing::*;

@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 
 use ipnet::IpNet;
+use isolang::Language;
 use jiff::{Timestamp, civil::Time, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
@@ -56,7 +57,7 @@ pub struct Rule {
     /// `Mon` to `Sun`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub weekdays: Vec<String>,
-    /// When it starts and stops each day, such as `["09:00", "17:00"]`. It may span midnight.
+    /// When it starts and stops each day, such as `["09:00", "17:00"]`. Hours past midnight belong to the day they start on.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<Vec<String>>))]
     pub hours: Option<[Time; 2]>,
@@ -105,11 +106,33 @@ impl Rule {
 
     fn fits_calendar(&self, time: Timestamp) -> bool {
         let local = crate::parse_zone(self.timezone.as_deref()).unwrap_or(TimeZone::UTC).to_datetime(time);
-        let day = WEEKDAYS[local.weekday().to_monday_zero_offset() as usize];
-        let is_within = |[start, end]: [Time; 2]| {
-            if start < end { (start..end).contains(&local.time()) } else { !(end..start).contains(&local.time()) }
+        let (today, now) = (local.weekday(), local.time());
+        let day = match self.hours {
+            Some([start, end]) if start < end && !(start..end).contains(&now) => return false,
+            Some([start, end]) if end < start && now < end => today.previous(),
+            Some([start, _]) if now < start => return false,
+            _ => today,
         };
-        (self.weekdays.is_empty() || self.weekdays.iter().any(|name| name == day)) && self.hours.is_none_or(is_within)
+        self.weekdays.is_empty()
+            || self.weekdays.iter().any(|name| name == WEEKDAYS[day.to_monday_zero_offset() as usize])
+    }
+
+    /// Refuses a language that no browser asks for. An imported rule is not held to this, so that it still arrives.
+    pub fn check_languages(&self) -> Result<(), Problem> {
+        for tag in &self.languages {
+            let code = tag.split('-').next().unwrap_or_default().to_ascii_lowercase();
+            // Browsers send the shortest code that a language has. Android long kept three withdrawn ones.
+            let advice = match Language::from_639_3(&code).map(|language| language.to_639_1()) {
+                Some(None) => continue,
+                None if Language::from_639_1(&code).is_some() || ["in", "iw", "ji"].contains(&code.as_str()) => {
+                    continue;
+                }
+                Some(Some(short)) => format!("Use {short}."),
+                None => "Use codes such as de, ja or pt-BR.".to_owned(),
+            };
+            return Err(Problem::invalid("languages", format!("No browser asks for the language “{tag}”. {advice}")));
+        }
+        Ok(())
     }
 
     /// Gives each value its one spelling, and refuses a condition that could never hold. Leaves the destination alone.
@@ -201,4 +224,37 @@ fn speaks(accept_language: &str, wanted: &str) -> bool {
     sent.is_some_and(|(tag, rest)| {
         tag.eq_ignore_ascii_case(wanted.as_bytes()) && !rest.first().is_some_and(u8::is_ascii_alphanumeric)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn only_languages_that_browsers_send_are_taken() {
+        let check = |tag: &str| Rule { languages: vec![tag.to_owned()], ..Rule::default() }.check_languages();
+        for tag in ["de", "PT-br", "fil", "zh-Hant-TW", "nb", "no", "iw"] {
+            assert_eq!(check(tag), Ok(()), "{tag}");
+        }
+        for tag in ["ger", "jp", "gb", "eng-US"] {
+            assert!(check(tag).is_err(), "{tag}");
+        }
+        assert!(check("deu").unwrap_err().detail.ends_with("Use de."));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_days_hours_are_one_unbroken_stretch(start in 0..24_i64, length in 1..24_i64, hour in 0..168_i64) {
+            let hours = [start, (start + length) % 24].map(|hour| Time::constant(hour as i8, 0, 0, 0));
+            let rule = Rule { weekdays: vec!["Fri".to_owned()], hours: Some(hours), ..Rule::default() };
+            let monday: Timestamp = "2030-01-07T00:00:00Z".parse().unwrap();
+            let opens = 4 * 24 + start;
+            let fits = rule.fits_calendar(monday + jiff::SignedDuration::from_hours(hour));
+            prop_assert_eq!(fits, (opens..opens + length).contains(&hour));
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Traits;
+use super::{Side, Traits};
 use crate::agent::{self, Platform};
 
 /// A made-up visitor. A device, system, browser or country that is named wins over what the user agent or address says.
@@ -36,6 +36,11 @@ pub struct Route {
     pub long_url: Option<String>,
     /// The rule that fits, from 1.
     pub rule: Option<usize>,
+    /// If the split decides: every destination with its share, the link's own last. `long_url` is then the one for this
+    /// address and user agent.
+    pub sides: Vec<Side>,
+    /// Whether the visitor is asked for a password first.
+    pub needs_password: bool,
     pub reason: String,
 }
 

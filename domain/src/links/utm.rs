@@ -7,6 +7,8 @@ use super::{
     forwarding::{key, pairs},
 };
 
+pub const KEYS: [&str; 5] = ["utm_source", "utm_medium", "utm_campaign", "utm_term", "utm_content"];
+
 /// The part before the query, the query, and the fragment with its `#`.
 fn split(url: &str) -> (&str, &str, &str) {
     let (rest, fragment) = url.split_at(url.find('#').unwrap_or(url.len()));

@@ -92,7 +92,7 @@ async fn answer(routes: Arc<Arc<Routes>>, peer: Peer, request: Request<Incoming>
         .as_ref()
         .map_or_else(|| code::is_reserved(path), |host| !host.is_live || code::is_reserved_on_custom_domain(path))
     {
-        false => redirect::answer(&routes.hopline, host.as_deref(), peer, request).await,
+        false => redirect::answer(&routes.hopline, host.as_ref(), peer, request).await,
         true => Box::pin(route(&routes, host.as_deref(), peer, request)).await?,
     };
     if routes.hopline.is_draining() {

@@ -3,16 +3,19 @@
 use std::{borrow::Cow, sync::Arc};
 
 use axum::{
-    http::{HeaderMap, HeaderName, HeaderValue, Method, header},
+    body::Body,
+    http::{HeaderMap, HeaderName, HeaderValue, Method, header, request::Parts},
     response::Response,
 };
-use hopline_domain::accounts::MAX_PASSWORD_BYTES;
+use hopline_app::{TOKEN_FIELD, once};
+use hopline_domain::{Problem, ProblemCode, accounts::MAX_PASSWORD_BYTES};
 use hopline_service::{
     Hopline,
     domains::Host,
     redirects::{Followed, PageKind, Visit},
 };
 use hyper::{Request, body::Incoming};
+use url::form_urlencoded;
 
 use super::{Peer, client, domains, idle_time, paced::paced, visitor_pages as pages};
 
@@ -23,13 +26,55 @@ const PREFETCH_HEADERS: [HeaderName; 4] = [
     HeaderName::from_static("x-moz"),
 ];
 
-pub async fn answer(hopline: &Arc<Hopline>, host: Option<&Host>, peer: Peer, request: Request<Incoming>) -> Response {
+pub async fn answer(
+    hopline: &Arc<Hopline>,
+    host: Option<&Arc<Host>>,
+    peer: Peer,
+    request: Request<Incoming>,
+) -> Response {
     let (request, body) = request.into_parts();
-    let submitted = match request.method {
-        Method::GET | Method::HEAD => None,
-        Method::POST => Some(Box::pin(password(hopline, body)).await),
-        _ => return pages::wrong_method(),
+    match request.method {
+        Method::GET | Method::HEAD => follow(hopline, host.map(Arc::as_ref), peer, request, None).await,
+        Method::POST => Box::pin(submit(hopline, host.cloned(), peer, request, body)).await,
+        _ => pages::wrong_method(),
+    }
+}
+
+/// The form of a password, or Continue. Pressed twice, it spends one use and counts one click.
+async fn submit(
+    hopline: &Arc<Hopline>,
+    host: Option<Arc<Host>>,
+    peer: Peer,
+    request: Parts,
+    body: Incoming,
+) -> Response {
+    // Empty if it is more than those forms could send.
+    let form = axum::body::to_bytes(paced(body, idle_time(hopline)), 4 * MAX_PASSWORD_BYTES).await.unwrap_or_default();
+    let field =
+        |wanted| form_urlencoded::parse(&form).find(|(name, _)| name == wanted).map(|(_, value)| value.into_owned());
+    let (password, token) = (field("password").unwrap_or_default(), field(TOKEN_FIELD));
+    let (address, content) =
+        (client::address(hopline, peer.address, &request.headers), [request.uri.path().as_bytes(), &form].concat());
+    let shared = hopline.clone();
+    let run = move |request: Request<Body>, refusal: Option<Problem>| async move {
+        let mut request = request.into_parts().0;
+        // A form that is old or used gets its page afresh. Any other failure must not stop a visitor.
+        let is_stale = refusal.is_some_and(|problem| problem.code == ProblemCode::Conflict);
+        if is_stale {
+            request.method = Method::HEAD;
+        }
+        follow(&shared, host.as_deref(), peer, request, (!is_stale).then_some(&password)).await
     };
+    once(hopline.clone(), token.as_deref(), &content, address, Request::from_parts(request, Body::empty()), run).await
+}
+
+async fn follow(
+    hopline: &Arc<Hopline>,
+    host: Option<&Host>,
+    peer: Peer,
+    request: Parts,
+    submitted: Option<&str>,
+) -> Response {
     let headers = request.headers;
     let visit = Visit {
         host,
@@ -40,7 +85,7 @@ pub async fn answer(hopline: &Arc<Hopline>, host: Option<&Host>, peer: Peer, req
         referrer: &text(&headers, &header::REFERER),
         accept_language: &text(&headers, &header::ACCEPT_LANGUAGE),
         is_click: request.method != Method::HEAD && !is_prefetch(&headers),
-        submitted: submitted.as_deref(),
+        submitted,
     };
     match hopline.follow(&visit).await {
         // The request's map has room already, which spares two allocations.
@@ -49,7 +94,7 @@ pub async fn answer(hopline: &Arc<Hopline>, host: Option<&Host>, peer: Peer, req
             PageKind::Password(_) if let Some(upgrade) = domains::to_https(hopline, host, peer, &request.uri) => {
                 upgrade
             }
-            _ => pages::page(*page, &hopline.site),
+            _ => pages::page(*page, hopline),
         },
         Ok(Followed::Unknown) => host.map_or_else(pages::not_found, |host| {
             domains::redirect_or_not_found(hopline, host, &host.options.not_found_url)
@@ -64,15 +109,6 @@ pub async fn answer(hopline: &Arc<Hopline>, host: Option<&Host>, peer: Peer, req
         Ok(Followed::TakesNoForm) => pages::wrong_method(),
         Err(_) => pages::unavailable(),
     }
-}
-
-/// Empty if the body holds none, or is more than the password form could send.
-async fn password(hopline: &Hopline, body: Incoming) -> String {
-    let form = axum::body::to_bytes(paced(body, idle_time(hopline)), 4 * MAX_PASSWORD_BYTES).await.unwrap_or_default();
-    url::form_urlencoded::parse(&form)
-        .find(|(name, _)| name == "password")
-        .map(|(_, typed)| typed.into_owned())
-        .unwrap_or_default()
 }
 
 fn text<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Cow<'a, str> {

@@ -5,8 +5,10 @@ use axum::{
     http::{HeaderMap, HeaderValue, StatusCode, header},
     response::Response,
 };
-use hopline_domain::links::{Preview, Site, code::as_segment};
+use hopline_app::TOKEN_FIELD;
+use hopline_domain::links::{Preview, code::as_segment};
 use hopline_service::{
+    Hopline,
     redirects::{Page, PageKind},
     screening::BlockKind,
 };
@@ -101,9 +103,15 @@ pub fn unavailable() -> Response {
     response
 }
 
-pub fn page(Page { kind, preview }: Page, site: &Site) -> Response {
+pub fn page(Page { kind, preview }: Page, hopline: &Hopline) -> Response {
     let Preview { title: own_title, description, image_url } = preview.unwrap_or_default();
     let go = |url: &str| format!("<a class=go href=\"{}\" rel=noreferrer>Continue</a>", escaped(url));
+    let form = |fields: &str| {
+        let token = hopline.form_token();
+        format!(
+            "<form method=post><input type=hidden name={TOKEN_FIELD} value=\"{token}\">{fields}<button>Continue</button></form>"
+        )
+    };
     let (title, content) = match &kind {
         PageKind::Password(problem) => {
             let alert = problem
@@ -111,13 +119,11 @@ pub fn page(Page { kind, preview }: Page, site: &Site) -> Response {
                 .map(|problem| format!("<p role=alert>{}</p>", escaped(&problem.detail)))
                 .unwrap_or_default();
             let field = "<label for=p>Password</label><input id=p name=password type=password required autofocus>";
-            ("This link needs a password", format!("<form method=post>{field}{alert}<button>Continue</button></form>"))
+            ("This link needs a password", form(&format!("{field}{alert}")))
         }
-        PageKind::Continue => (
-            "Open this link",
-            "<p>It can be opened only a limited number of times.<form method=post><button>Continue</button></form>"
-                .to_owned(),
-        ),
+        PageKind::Continue => {
+            ("Open this link", format!("<p>It can be opened only a limited number of times.{}", form("")))
+        }
         PageKind::Social(url) => (own_title.as_deref().unwrap_or("Open this link"), go(url)),
         PageKind::About { short_url, destination, varies } => {
             let place =
@@ -127,7 +133,7 @@ pub fn page(Page { kind, preview }: Page, site: &Site) -> Response {
             let others = if *varies { "<p>Some visitors are sent elsewhere." } else { "" };
             let report = format!(
                 "<p><a href=\"{}/app/report?link={}\">Report this link</a>",
-                site.origin(),
+                hopline.site.origin(),
                 as_segment(short_url)
             );
             (

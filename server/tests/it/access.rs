@@ -95,8 +95,8 @@ const FUNCTIONS: &[(&str, &str, Needs)] = &[
     ("revoke-share", "id=0", Edit),
     ("act-on-links", "action=archive&codes[]=none", Edit),
     ("delete-links", "codes[]=none", Edit),
-    ("save-rule", "link=none&version=0&at=0&rule[long_url]=example.com", Edit),
-    ("move-rule", "link=none&version=0&at=0&action=up", Edit),
+    ("save-rule", "link=none&rule[long_url]=example.com", Edit),
+    ("move-rule", "link=none&id=0&action=up", Edit),
     ("save-split", "link=none", Edit),
     ("add-domain", "host=none", Owner),
     ("verify-domain", "host=none", Owner),
@@ -339,7 +339,7 @@ fn another_workspaces_owner_can_see_and_change_nothing() {
         browser.send("POST", &format!("/app/do/{name}"), &format!("id={}", first(table))).expect(404);
     }
     browser.send("POST", "/app/do/end-session", &format!("id={}", first("sessions")));
-    browser.send("POST", "/app/do/save-link", r#"shown={"name":"none"}&link[long_url]=evil.example"#).expect(404);
+    browser.send("POST", "/app/do/save-link", "link[name]=none&link[long_url]=evil.example").expect(404);
 
     assert_eq!(site.owner.get(&format!("{URLS}/none")).json(), link);
     own_browser.get("/app/links").expect(200);

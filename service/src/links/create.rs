@@ -83,7 +83,12 @@ impl Hopline {
         let (mut receipt, now) =
             (idempotency_key.map(|key| Receipt::new(&author.subject, key)).transpose()?, self.clock.now());
         let requests = requests.inspect(|request| receipt.iter_mut().for_each(|receipt| receipt.cover(request)));
-        let mut drafts: Vec<_> = requests.map(|new| self.draft(&author, new?, now)).collect();
+        let draft = |new: Result<NewLink, Problem>| {
+            let draft = self.draft(&author, new?, now)?;
+            draft.link.behaviour().rules.iter().try_for_each(|rule| rule.check_languages())?;
+            Ok(draft)
+        };
+        let mut drafts: Vec<_> = requests.map(draft).collect();
         if let Some(receipt) = &receipt
             && let Some(replay) = receipt.replay(self.db.read(), now).await?
         {

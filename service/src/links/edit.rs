@@ -8,7 +8,8 @@ use hopline_domain::{
     accounts::Permission,
     campaigns::parse_name,
     links::{
-        Behaviour, BulkAction, Link, LinkPatch, MAX_REFERENCE_CHARS, MAX_TITLE_CHARS, Reach, ShortCode, parse_tags,
+        Behaviour, BulkAction, Link, LinkPatch, MAX_REFERENCE_CHARS, MAX_TITLE_CHARS, Reach, Rule, ShortCode,
+        parse_tags,
     },
     text,
     webhooks::Event,
@@ -40,7 +41,7 @@ impl Hopline {
         self.patch_settings(&mut link, &patch)?;
         self.patch_behaviour(&mut link, &patch)?;
         if link.behaviour().max_clicks.is_some() && before.behaviour().max_clicks.is_none() {
-            guards::start_limit(&change.db, &mut link).await?;
+            guards::start_limit(&change.db, &before, &mut link).await?;
         }
         patch_codes(&mut change, &before, &mut link, patch).await?;
         Ok(self.save_edits(change, member, &[before], vec![link.clone()]).await?.pop().unwrap_or(link).into_link(self))
@@ -166,9 +167,20 @@ impl Hopline {
                     self.destination(url, Reach::Anywhere, link.workspace_id)
                 }
             })?;
+            new.rules
+                .iter()
+                .filter(|rule| !link.behaviour().rules.contains(rule))
+                .try_for_each(Rule::check_languages)?;
             link.set_behaviour(new, self.clock.now());
         }
-        if starts_at.is_some() { guards::check_times(link) } else { Ok(()) }
+        // An expiry that has passed is meant to end the link, started or not.
+        match patch.expires_at.flatten() {
+            _ if starts_at.is_some() => guards::check_times(link),
+            Some(expiry) if expiry > self.clock.timestamp() => {
+                guards::check_times(link).map_err(|problem| problem.on("expires_at"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Returns the links that changed.

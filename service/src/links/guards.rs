@@ -1,11 +1,14 @@
 //! Setting a link's password, start and click limit.
 
 use foldhash::HashMap;
-use hopline_domain::{Problem, ProblemCode, accounts::MAX_PASSWORD_BYTES};
+use hopline_domain::{
+    Problem, ProblemCode,
+    accounts::{MAX_PASSWORD_BYTES, Permission},
+};
 
-use super::{draft::Draft, stored::StoredLink};
+use super::{LinkRef, draft::Draft, stored::StoredLink};
 use crate::{
-    Result,
+    Actor, Hopline, Result,
     accounts::passwords,
     db::{Sql, Transaction, sql},
 };
@@ -50,10 +53,25 @@ pub(super) fn check_times(link: &StoredLink) -> Result<(), Problem> {
     }
 }
 
-/// A limit that is set later starts from the link's clicks so far, without those of bots.
-pub(super) async fn start_limit(db: &Transaction, link: &mut StoredLink) -> Result<()> {
+/// What counts against its limit. One that is set later starts from the link's clicks so far, without those of bots.
+async fn uses(db: &impl Sql, link: &StoredLink) -> Result<i64> {
+    if link.behaviour().max_clicks.is_some() {
+        return Ok(link.uses);
+    }
     let so_far = sql!("SELECT human_clicks + imported_clicks FROM link_totals WHERE link_id = $1", link.id);
-    link.uses = link.uses.max(db.optional(so_far).await?.unwrap_or(0));
+    Ok(link.uses.max(db.optional(so_far).await?.unwrap_or(0)))
+}
+
+impl Hopline {
+    /// A limit of this many, or fewer, would be spent as soon as it was set.
+    pub async fn link_uses(&self, actor: &Actor, name: LinkRef<'_>) -> Result<i64> {
+        let workspace_id = actor.require(Permission::Read)?.workspace_id;
+        uses(self.db.read(), &self.stored_link(self.db.read(), workspace_id, name).await?).await
+    }
+}
+
+pub(super) async fn start_limit(db: &Transaction, before: &StoredLink, link: &mut StoredLink) -> Result<()> {
+    link.uses = uses(db, before).await?;
     db.run(sql!(
         "INSERT INTO link_uses VALUES ($1, $2) ON CONFLICT (link_id) DO UPDATE SET used = $2",
         link.id,

@@ -73,7 +73,7 @@ impl Job {
             Self::CopyGroups => hopline.copy_busy_groups().await,
             Self::DeleteSalts => hopline.forget_salts_and_visitors().await,
             Self::DeleteSessions => hopline.forget_lapsed_access().await,
-            Self::DeleteReceipts => hopline.forget_receipts().await,
+            Self::DeleteReceipts => Ok(hopline.forget_receipts().await? + hopline.forget_old_submissions().await?),
             Self::ResumeSheets => hopline.resume_sheets().await,
             Self::DeleteSheets => hopline.forget_campaign_leftovers().await,
             Self::TrimDeliveries => hopline.trim_deliveries().await,

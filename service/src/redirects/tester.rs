@@ -2,7 +2,7 @@
 
 use hopline_domain::{
     accounts::Permission,
-    links::{Choice, Imagined, Route, Traits, forwarding::forward_query},
+    links::{Choice, Imagined, Route, Side, Traits, forwarding::forward_query},
 };
 
 use super::{Followed, smart::closure};
@@ -41,7 +41,12 @@ impl Hopline {
                 .filter(|_| link.settings.forward_query)
                 .unwrap_or_else(|| url.to_owned())
         };
+        let is_split = !behaviour.split.is_empty() && matches!(choice, Some(Choice::Own | Choice::Side(_)));
+        let own = Side { long_url: link.settings.destination.clone(), percent: 100 - behaviour.split_percent() as u8 };
+        let sides = behaviour.split.iter().chain([&own]).filter(|side| is_split && side.percent > 0);
         Ok(Route {
+            sides: sides.map(|side| Side { long_url: forwarded(&side.long_url), percent: side.percent }).collect(),
+            needs_password: behaviour.password_hash.is_some() && choice.is_some_and(|way| way != Choice::Fallback),
             long_url: destination.map(forwarded),
             rule: if let Some(Choice::Rule(at)) = choice { Some(at + 1) } else { None },
             reason,

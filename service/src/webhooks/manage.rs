@@ -108,7 +108,7 @@ impl Hopline {
     fn endpoint(&self, input: &str) -> Result<String, Problem> {
         let refuse =
             |why: &dyn std::fmt::Display| Problem::invalid("url", format!("Hopline cannot send there: {why}."));
-        let url = url::Url::parse(&text::line("url", input, 2000)?)
+        let url = url::Url::parse(&text::line("url", hopline_domain::links::trim_address(input), 2000)?)
             .map_err(|_| refuse(&"enter a whole address, starting with https://"))?;
         self.outbound.check(&url).map_err(|why| refuse(&why))?;
         Ok(url.into())
