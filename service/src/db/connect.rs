@@ -17,12 +17,13 @@ use sea_orm::{
 use super::{
     Database, Opening,
     lookout::{Lookout, POOL_PATIENCE},
+    pooler::connect_to_own_session,
     replica::Replica,
 };
 use crate::{Error, Result, StartError};
 
 const SQLITE_BUSY: &str = "5";
-const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
+const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
 const PING_DEADLINE: Duration = Duration::from_secs(1);
 const WRITER_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -65,7 +66,7 @@ impl Database {
     pub(crate) fn add_replica(&mut self, url: &str) -> Result<(), StartError> {
         let options = url.parse().ok().filter(|_| url.starts_with("postgres") && !self.is_sqlite());
         let why = "expected postgres://user:password@host/name, beside a PostgreSQL database";
-        let options = named(options.ok_or_else(|| StartError::setting("HOPLINE_REPLICA_URL", why))?);
+        let options = as_hopline(options.ok_or_else(|| StartError::setting("HOPLINE_REPLICA_URL", why))?);
         let lookout = Lookout::new(options.clone());
         self.replica = Some(Replica::new(postgres_pool(&options, &lookout, 0..=8), lookout));
         Ok(())
@@ -78,7 +79,10 @@ impl Database {
         connected: sqlx::Result<Self>,
     ) -> Result<Self, StartError> {
         let failed = |cause: String| StartError::Database { place: place.clone(), cause };
-        let db = connected.map_err(|cause| failed(cause.to_string()))?;
+        let db = connected.map_err(|error| match error {
+            sqlx::Error::Configuration(cause) => failed(cause.to_string()),
+            other => failed(other.to_string()),
+        })?;
         db.migrate::<Migrator>(file, opening).await.map_err(|error| match error {
             Error::Database(cause) => failed(cause.to_string()),
             other => failed(other.to_string()),
@@ -87,23 +91,31 @@ impl Database {
     }
 }
 
-fn named(options: PgConnectOptions) -> PgConnectOptions {
-    options.application_name("hopline").disable_statement_logging()
+fn as_hopline(options: PgConnectOptions) -> PgConnectOptions {
+    // PgBouncer refuses `extra_float_digits`, and PostgreSQL's default is exact.
+    options.application_name("hopline").extra_float_digits(None).disable_statement_logging()
 }
 
 async fn connect_postgres(options: PgConnectOptions) -> sqlx::Result<Database> {
-    let options = named(options);
+    let options = as_hopline(options);
     // A pool would retry, and then report its own time-out instead of the cause.
-    let first = tokio::time::timeout(CONNECT_DEADLINE, options.connect()).await;
-    let mut first = first.map_err(|_| std::io::Error::from(std::io::ErrorKind::TimedOut))??;
-    let encoding: String = sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut first).await?;
-    first.close().await?;
-    if encoding != "UTF8" {
-        return Err(sqlx::Error::Configuration(format!("its encoding is {encoding}, and links need UTF8").into()));
-    }
+    tokio::time::timeout(CONNECT_DEADLINE, check_postgres(&options)).await.unwrap_or_else(|_| {
+        let why = "it did not answer in time; if it is a pooler, it may have no session free";
+        Err(std::io::Error::new(std::io::ErrorKind::TimedOut, why).into())
+    })?;
     let lookout = Lookout::new(options.clone());
     let (writer, lookups) = (postgres_pool(&options, &lookout, 0..=16), postgres_pool(&options, &lookout, 1..=2));
     Ok(Database { reader: writer.clone(), writer, lookups, lookout: Some(lookout), replica: None, file: None })
+}
+
+async fn check_postgres(options: &PgConnectOptions) -> sqlx::Result<()> {
+    let mut connection = connect_to_own_session(options).await?;
+    let encoding: String = sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut connection).await?;
+    connection.close().await?;
+    if encoding != "UTF8" {
+        return Err(sqlx::Error::Configuration(format!("its encoding is {encoding}, and links need UTF8").into()));
+    }
+    Ok(())
 }
 
 fn postgres_pool(options: &PgConnectOptions, lookout: &Lookout, size: RangeInclusive<u32>) -> DatabaseConnection {

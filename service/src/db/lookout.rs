@@ -18,7 +18,7 @@ const DEADLINE: Duration = Duration::from_secs(2);
 pub(super) const POOL_PATIENCE: Duration = Duration::from_secs(10);
 
 pub(super) struct Lookout {
-    options: PgConnectOptions,
+    pub options: PgConnectOptions,
     /// A connection of its own, so that a busy pool is not taken for an outage.
     connection: Mutex<Option<PgConnection>>,
     pub is_down: watch::Sender<bool>,
@@ -44,7 +44,10 @@ impl Lookout {
         {
             *kept = Some(connection);
         } else {
-            *kept = Some(self.options.connect().await?);
+            let mut connection = self.options.connect().await?;
+            // A pooler accepts a connection even while its server is away.
+            connection.ping().await?;
+            *kept = Some(connection);
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ mod batch;
 mod connect;
 mod lookout;
 mod migrate;
+mod pooler;
 mod replica;
 mod statement;
 

@@ -1,18 +1,25 @@
 //! A read replica, which takes the reports for as long as it keeps up.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::{
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    time::Duration,
+};
 
 use parking_lot::Mutex;
 use sea_orm::DatabaseConnection;
+use tokio::{sync::OnceCell, time::timeout};
 
-use super::{Database, Sql, Transaction, lookout::Lookout, snapshot_of, sql};
+use super::{Database, Sql, Transaction, lookout::Lookout, pooler::connect_to_own_session, snapshot_of, sql};
 use crate::{Error, Result};
 
+const DEADLINE: Duration = Duration::from_secs(2);
 const PROGRESS: &str = "SELECT epoch, position, last_rollup_id FROM instance, feed_head, click_head";
 
 pub(super) struct Replica {
     pool: DatabaseConnection,
     lookout: Lookout,
+    /// Set once it is known to be behind no pooler that shares sessions.
+    has_own_sessions: OnceCell<()>,
     is_current: AtomicBool,
     /// How far the primary was at the check before.
     goal: Mutex<Option<(i64, i64)>>,
@@ -20,14 +27,23 @@ pub(super) struct Replica {
 
 impl Replica {
     pub fn new(pool: DatabaseConnection, lookout: Lookout) -> Self {
-        Self { pool, lookout, is_current: AtomicBool::new(false), goal: Mutex::default() }
+        Self {
+            pool,
+            lookout,
+            has_own_sessions: OnceCell::new(),
+            is_current: AtomicBool::new(false),
+            goal: Mutex::default(),
+        }
     }
 
     async fn check(&self, primary: &DatabaseConnection) -> Result<()> {
         self.lookout.check().await?;
+        let probe = || async { connect_to_own_session(&self.lookout.options).await.map(drop) };
+        let probed = timeout(5 * DEADLINE, self.has_own_sessions.get_or_try_init(probe)).await;
+        probed.map_err(Error::internal)?.map_err(Error::internal)?;
         let (epoch, position, rollup): (String, i64, i64) = primary.one(sql!(PROGRESS)).await?;
         let goal = self.goal.lock().replace((position, rollup)).unwrap_or((position, rollup));
-        let read = tokio::time::timeout(std::time::Duration::from_secs(2), self.pool.one(sql!(PROGRESS))).await;
+        let read = timeout(DEADLINE, self.pool.one(sql!(PROGRESS))).await;
         let reached: (String, i64, i64) = read.map_err(Error::internal)??;
         match reached {
             (other, ..) if other != epoch => Err(Error::internal("it holds another instance")),
