@@ -108,16 +108,13 @@ impl Hopline {
         let read = async {
             let (json, changed_at): (String, i64) = db.one(sql!("SELECT choices, changed_at FROM policy")).await?;
             let choices: Choices = serde_json::from_str(&json).map_err(Error::internal)?;
-            let (allowlist, blocklist) =
-                (List::typed("allowlist", &choices.allowlist)?, List::typed("blocklist", &choices.blocklist)?);
+            let (allowlist, blocklist) = (List::saved(&choices.allowlist), List::saved(&choices.blocklist));
             let mut policy = Policy { choices, allowlist, blocklist, changed_at, ..Policy::default() };
             let select =
                 "SELECT id, is_suspended, allowlist FROM workspaces WHERE is_suspended OR allowlist IS NOT NULL";
             for (id, is_suspended, allowlist) in db.all::<(i64, bool, Option<String>)>(sql!(select)).await? {
                 policy.suspended.extend(is_suspended.then_some(id));
-                policy
-                    .workspace_allowlists
-                    .extend(allowlist.map(|text| List::typed("allowlist", &text)).transpose()?.map(|list| (id, list)));
+                policy.workspace_allowlists.extend(allowlist.map(|text| (id, List::saved(&text))));
             }
             for (id, version, label) in db
                 .all::<(i64, i64, String)>(sql!("SELECT id, version, label FROM blocklists WHERE entry_count > 0"))
