@@ -30,6 +30,7 @@ impl Hopline {
         }
         let background =
             Background { hopline: self.clone(), role, tasks: TaskTracker::new(), stopping: self.stopping.clone() };
+        crate::outbound::warn_of_unusable_proxies();
         self.register_jobs().await?;
         self.start_blocklists().await?;
         if role != Role::Worker {

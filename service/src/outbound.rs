@@ -27,15 +27,28 @@ pub(crate) fn choose_cryptography() -> CryptoProvider {
     provider
 }
 
-/// Follows no redirect, and takes no proxy from the environment.
+/// For a service that the operator names. It follows no redirect, and obeys `HTTPS_PROXY`, `NO_PROXY` and their kin.
 pub fn client_builder() -> ClientBuilder {
     choose_cryptography();
-    ClientBuilder::new().no_proxy().redirect(Policy::none()).user_agent(concat!("Hopline/", env!("CARGO_PKG_VERSION")))
+    ClientBuilder::new().redirect(Policy::none()).user_agent(concat!("Hopline/", env!("CARGO_PKG_VERSION")))
+}
+
+/// The client would go round a proxy whose address it cannot read, without a word.
+pub(crate) fn warn_of_unusable_proxies() {
+    for name in ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"] {
+        let is_usable =
+            |uri: http::Uri| uri.host().is_some() && matches!(uri.scheme_str(), None | Some("http" | "https"));
+        if std::env::var(name).is_ok_and(|value| !value.is_empty() && !value.parse().is_ok_and(is_usable)) {
+            // The value may hold a password.
+            tracing::warn!("{name} cannot be used: expected http://host:port, or http://user:password@host:port");
+        }
+    }
 }
 
 /// The one client for addresses that users supply. It reaches private ones only where the operator allows.
 pub(crate) struct GuardedClient {
-    guard: Guard,
+    /// `None` for the operator's own addresses.
+    guard: Option<Guard>,
     client: OnceLock<Result<Client, String>>,
 }
 
@@ -62,15 +75,21 @@ impl Resolve for Guard {
 
 impl GuardedClient {
     pub fn new(admitted: &[IpNet]) -> Self {
-        Self { guard: Guard(admitted.into()), client: OnceLock::new() }
+        Self { guard: Some(Guard(admitted.into())), client: OnceLock::new() }
+    }
+
+    /// For an address from the command line, which is reached like any other service that the operator names.
+    pub fn for_operator() -> Self {
+        Self { guard: None, client: OnceLock::new() }
     }
 
     /// What can be told without looking the name up.
     pub fn check(&self, url: &Url) -> Result<(), &'static str> {
+        let refuses = |address| self.guard.as_ref().is_some_and(|guard| !guard.admits(address));
         match url.host() {
             _ if !matches!(url.scheme(), "http" | "https") => Err("the address must start with https:// or http://"),
-            Some(Host::Ipv4(address)) if !self.guard.admits(address.into()) => Err(REFUSAL),
-            Some(Host::Ipv6(address)) if !self.guard.admits(address.into()) => Err(REFUSAL),
+            Some(Host::Ipv4(address)) if refuses(address.into()) => Err(REFUSAL),
+            Some(Host::Ipv6(address)) if refuses(address.into()) => Err(REFUSAL),
             _ => Ok(()),
         }
     }
@@ -79,11 +98,12 @@ impl GuardedClient {
         let url = Url::parse(url).map_err(|cause| cause.to_string())?;
         self.check(&url)?;
         let build = || {
-            client_builder()
-                .dns_resolver(self.guard.clone())
-                .timeout(DEADLINE)
-                .build()
-                .map_err(|cause| describe(&cause))
+            let builder = match self.guard.clone() {
+                // A proxy would look the name up itself, out of the guard's sight.
+                Some(guard) => client_builder().no_proxy().dns_resolver(guard),
+                None => client_builder(),
+            };
+            builder.timeout(DEADLINE).build().map_err(|cause| describe(&cause))
         };
         Ok(self.client.get_or_init(build).clone()?.request(method, url))
     }
@@ -91,10 +111,15 @@ impl GuardedClient {
 
 /// The body of a successful reply, or why there is none.
 pub(crate) async fn body(reply: reqwest::Result<reqwest::Response>, max_bytes: usize) -> Result<Vec<u8>, String> {
-    let (mut reply, mut bytes) = (reply.map_err(|cause| describe(&cause))?, Vec::new());
-    if !reply.status().is_success() {
-        return Err(format!("the answer was {}", reply.status()));
+    match reply.map_err(|cause| describe(&cause))? {
+        reply if reply.status().is_success() => read(reply, max_bytes).await,
+        reply => Err(format!("the answer was {}", reply.status())),
     }
+}
+
+/// The body of any reply.
+pub(crate) async fn read(mut reply: reqwest::Response, max_bytes: usize) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
     while let Some(chunk) = reply.chunk().await.map_err(|cause| describe(&cause))? {
         bytes.extend(chunk);
         if bytes.len() > max_bytes {

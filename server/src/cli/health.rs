@@ -12,7 +12,7 @@ pub async fn check(settings: &Settings) -> Result<()> {
     if address.ip().is_unspecified() {
         address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
     }
-    let client = hopline_service::outbound::client_builder().timeout(Duration::from_secs(3)).build()?;
+    let client = hopline_service::outbound::client_builder().no_proxy().timeout(Duration::from_secs(3)).build()?;
     let reply = client.get(format!("http://{address}/api/ready")).send().await;
     let reply = reply.map_err(|_| anyhow!("nothing answers on {address}"))?;
     let is_ready = reply.status().is_success();

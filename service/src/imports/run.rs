@@ -145,8 +145,7 @@ impl Run {
             }
             ImportSource::Server { kind, url, api_key } => {
                 let mut converter = Converter::new(runtime.block_on(hopline.admit_file(&self.actor))?, max_bytes)?;
-                let anywhere = is_operator
-                    .then(|| GuardedClient::new(&[ipnet::Ipv4Net::default().into(), ipnet::Ipv6Net::default().into()]));
+                let anywhere = is_operator.then(GuardedClient::for_operator);
                 let sink = async |items: Vec<Item>| {
                     self.report.rows += items.iter().filter(|item| !matches!(item, Item::Click(_))).count() as i64;
                     items.into_iter().try_for_each(|item| converter.write(item))?;
