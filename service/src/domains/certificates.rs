@@ -1,4 +1,4 @@
-//! Certificates for built-in HTTPS: ordered at a host's first handshake, kept in the database, renewed by a job.
+//! Certificates for built-in HTTPS: ordered at a host's first handshake, and kept in the database.
 
 use std::{sync::Arc, time::Duration};
 
@@ -11,14 +11,15 @@ use rustls::{
 
 use crate::{
     Error, Hopline, Result,
-    clock::{HOUR, MINUTE},
+    clock::{DAY, HOUR, MINUTE},
     db::{Sql, sql},
 };
 
+const ORDER_DEADLINE: Duration = Duration::from_secs(150);
 /// Longer than an order can take.
 const ORDER_HELD_FOR: i64 = 3 * MINUTE;
 /// Let's Encrypt allows five failed validations of a name an hour.
-const RETRIED_AFTER: i64 = HOUR / 4;
+const FIRST_RETRY_AFTER: i64 = HOUR / 4;
 const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(30);
 
 /// Each host's set-up, and whether a newer one may be in the database.
@@ -57,11 +58,11 @@ impl Hopline {
 
     async fn stored_or_ordered(self: &Arc<Self>, host: &str) -> Result<Option<Arc<ServerConfig>>> {
         loop {
-            let select = sql!("SELECT secret, order_at, problem FROM certificates WHERE host = $1", host);
+            let select = sql!("SELECT secret, held_until, problem FROM certificates WHERE host = $1", host);
             match self.db.promptly(self.db.read().optional::<(Option<String>, i64, Option<String>)>(select)).await? {
                 Some((Some(pem), ..)) => return server_config(&pem).map(Some),
-                Some((None, order_at, Some(_))) if order_at > self.clock.now() => return Ok(None),
-                Some((None, order_at, None)) if order_at > self.clock.now() => {
+                Some((None, held_until, Some(_))) if held_until > self.clock.now() => return Ok(None),
+                Some((None, held_until, None)) if held_until > self.clock.now() => {
                     tokio::time::sleep(Duration::from_millis(200)).await
                 }
                 // It goes on even if this visitor gives up.
@@ -72,48 +73,48 @@ impl Hopline {
         }
     }
 
-    /// Renews those past two thirds of their life, and deletes those of hosts that are no longer served.
-    pub(crate) async fn renew_certificates(self: &Arc<Self>) -> Result<u64> {
-        let gone =
-            "DELETE FROM certificates WHERE host IN (SELECT host FROM domains WHERE state <> 'pending') AND host <> $1
-            AND host NOT IN (SELECT host FROM domains WHERE state = 'verified')";
-        self.db.write().run(sql!(gone, self.site.host())).await?;
-        let due =
-            sql!("SELECT host FROM certificates WHERE order_at <= $1 AND expires_at IS NOT NULL", self.clock.now());
-        let due: Vec<String> = self.db.read().all(due).await?;
-        let mut failure = None;
-        for host in due.iter().filter(|host| self.serves_host(host)) {
-            failure =
-                self.clone().order_if_first(host.clone()).await?.map(|cause| format!("{host}: {cause}")).or(failure);
-        }
-        failure.map_or(Ok(due.len() as u64), |cause| Err(Error::internal(cause)))
-    }
-
-    /// Returns why the authority gave none, if it was asked.
-    async fn order_if_first(self: Arc<Self>, host: String) -> Result<Option<String>> {
-        let claim = "INSERT INTO certificates (host, order_at) VALUES ($1, $2 + $3)
-            ON CONFLICT (host) DO UPDATE SET order_at = $2 + $3, problem = NULL WHERE certificates.order_at <= $2";
-        if self.db.write().run(sql!(claim, &host, self.clock.now(), ORDER_HELD_FOR)).await? == 0 {
-            return Ok(None);
-        }
-        let ordered = tokio::time::timeout(Duration::from_secs(150), self.order_certificate(&host)).await;
-        match ordered.map_err(Error::internal).flatten().and_then(|pem| Ok((validity(&pem)?, pem))) {
+    /// Orders a certificate if one is due and no other process is at it. Says whether the host got one.
+    pub(super) async fn order_if_first(self: Arc<Self>, host: String) -> Result<bool> {
+        // Handshakes wait for a first order while it has no problem. A renewal's problem stays on show until it is solved.
+        let claim = "INSERT INTO certificates (host, order_at, held_until) VALUES ($1, $2, $2 + $3)
+            ON CONFLICT (host) DO UPDATE
+            SET held_until = $2 + $3, problem = CASE WHEN certificates.secret IS NOT NULL THEN certificates.problem END
+            WHERE certificates.held_until <= $2 AND (certificates.order_at <= $2 OR certificates.secret IS NULL)
+            RETURNING secret, expires_at, failures";
+        let claimed: Option<(Option<String>, Option<i64>, i64)> =
+            self.db.write().optional(sql!(claim, &host, self.clock.now(), ORDER_HELD_FOR)).await?;
+        let Some((old, expires_at, failures)) = claimed else { return Ok(false) };
+        let ordered = tokio::time::timeout(ORDER_DEADLINE, self.order_certificate(&host, old.as_deref())).await;
+        let ordered = ordered.unwrap_or_else(|_| Err(Error::internal("the authority did not finish in time")));
+        match ordered.and_then(|pem| Ok((validity(&pem)?, pem))) {
             Ok(((start, end), pem)) => {
                 let change = self.begin_held_change().await?;
-                let save = "UPDATE certificates SET secret = $1, expires_at = $2, order_at = $3, challenge = NULL WHERE host = $4";
-                change.db.run(sql!(save, pem, end, end - (end - start) / 3, &host)).await?;
+                let save = "UPDATE certificates SET secret = $1, expires_at = $2, order_at = $3, held_until = $4,
+                    challenge = NULL, problem = NULL, failures = 0, window_due_at = 0 WHERE host = $5";
+                // An authority that wants every certificate renewed at once must not cause a stream of orders.
+                let held_until = old.map_or(0, |_| self.clock.now() + FIRST_RETRY_AFTER.min((end - start) / 3));
+                change.db.run(sql!(save, pem, end, end - (end - start) / 3, held_until, &host)).await?;
                 self.commit(change).await?;
                 tracing::info!("{host} has a new certificate");
-                Ok(None)
+                Ok(true)
             }
             Err(cause) => {
                 tracing::warn!("cannot get a certificate for {host}: {cause}");
-                let note = "UPDATE certificates SET problem = $1, order_at = $2, challenge = NULL WHERE host = $3";
-                self.db.write().run(sql!(note, cause.to_string(), self.clock.now() + RETRIED_AFTER, host)).await?;
-                Ok(Some(cause.to_string()))
+                let now = self.clock.now();
+                let held_until = now + backoff(failures, expires_at.map_or(0, |at| at - now));
+                let note =
+                    "UPDATE certificates SET problem = $1, held_until = $2, failures = failures + 1, challenge = NULL
+                    WHERE host = $3";
+                self.db.write().run(sql!(note, cause.to_string(), held_until, host)).await?;
+                Ok(false)
             }
         }
     }
+}
+
+/// The pause after a failed order. It doubles up to a day, but is shorter as the old certificate runs out.
+fn backoff(earlier_failures: i64, life_left: i64) -> i64 {
+    (FIRST_RETRY_AFTER << earlier_failures.clamp(0, 10)).min((life_left / 4).clamp(HOUR, DAY))
 }
 
 fn server_config(pem: &str) -> Result<Arc<ServerConfig>> {
@@ -130,8 +131,20 @@ fn server_config(pem: &str) -> Result<Arc<ServerConfig>> {
 }
 
 /// Its first and its last moment.
-fn validity(pem: &str) -> Result<(i64, i64)> {
+pub(super) fn validity(pem: &str) -> Result<(i64, i64)> {
     let leaf = CertificateDer::from_pem_slice(pem.as_bytes()).map_err(Error::internal)?;
     let (_, certificate) = x509_parser::parse_x509_certificate(&leaf).map_err(Error::internal)?;
     Ok((certificate.validity().not_before.timestamp() * 1000, certificate.validity().not_after.timestamp() * 1000))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_pause_doubles_up_to_a_day_and_shortens_as_the_certificate_runs_out() {
+        let minutes = |failures, life_left| backoff(failures, life_left) / MINUTE;
+        assert_eq!([0, 1, 2, 6, 7, 1000].map(|failures| minutes(failures, 30 * DAY)), [15, 30, 60, 960, 1440, 1440]);
+        assert_eq!([DAY, HOUR, 0, -DAY].map(|life_left| minutes(1000, life_left)), [360, 60, 60, 60]);
+    }
 }

@@ -5,7 +5,9 @@ mod certificates;
 mod hosts;
 mod manage;
 mod proof;
+mod renewal;
 
 pub(crate) use certificates::Certificates;
 pub use hosts::Host;
 pub(crate) use hosts::{BASE_DOMAIN, Hosts};
+pub use renewal::CertificateStatus;

@@ -59,7 +59,9 @@ impl Job {
             Self::ResumeSheets => MINUTE / 2,
             Self::TrimDeliveries | Self::ReadBlocklists | Self::AskSafeBrowsing => MINUTE,
             Self::ScreenLinks => 24 * HOUR,
-            Self::PurgeLinks | Self::MergeRollups | Self::CopyGroups | Self::DeleteSalts => 10 * MINUTE,
+            Self::PurgeLinks | Self::MergeRollups | Self::CopyGroups | Self::DeleteSalts | Self::RenewCertificates => {
+                10 * MINUTE
+            }
             _ => HOUR,
         }
     }

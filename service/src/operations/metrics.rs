@@ -113,6 +113,24 @@ impl Hopline {
         }
         registry.register("job_success_timestamp_seconds", "When a job last succeeded, on any worker", successes);
         registry.register("job_failure_timestamp_seconds", "When a job last failed, on any worker", failures);
+        if self.settings.https_listen.is_some()
+            && let Ok(certificates) = self.db.unless_down(self.certificates(&self.operator())).await.flatten()
+        {
+            let expiries = Labelled::<Gauge, 1>::default();
+            for (hosts, is_base) in [("base", true), ("custom", false)] {
+                let of_these = certificates.iter().filter(|status| (status.host == self.site.host()) == is_base);
+                if let Some(soonest) = of_these.filter_map(|status| status.expires_at).min() {
+                    expiries.get_or_create(&[("hosts", hosts)]).set(soonest / 1000);
+                }
+            }
+            registry.register("certificate_expiry_timestamp_seconds", "When the next certificate expires", expiries);
+            let failing = certificates.iter().filter(|status| status.problem.is_some()).count() as u64;
+            registry.register(
+                "certificates_failing",
+                "Hosts whose order failed or is overdue",
+                ConstGauge::new(failing),
+            );
+        }
 
         let mut text = String::new();
         encode(&mut text, &registry).map_err(Error::internal)?;

@@ -77,8 +77,10 @@ impl Hopline {
     async fn run_if_first(self: &Arc<Self>, job: Job) -> Result<()> {
         let (name, db, now) = (<&str>::from(job), self.db.write(), self.clock.now());
         let claim = "UPDATE jobs SET held_until = $1, runs = runs + 1, due_at = $2 + 1
-            WHERE name = $3 AND due_at <= $2 AND held_until <= $2 RETURNING runs";
-        let Some(run) = db.optional::<i64>(sql!(claim, now + HELD_FOR, now, name)).await? else { return Ok(()) };
+            WHERE name = $3 AND due_at <= $2 AND held_until <= $2
+            RETURNING runs, CASE WHEN failed_at > coalesce(finished_at, 0) THEN failure END";
+        let claimed: Option<(i64, Option<String>)> = db.optional(sql!(claim, now + HELD_FOR, now, name)).await?;
+        let Some((run, failure_before)) = claimed else { return Ok(()) };
         let hold = async {
             loop {
                 tokio::time::sleep(RENEWED_EVERY).await;
@@ -93,7 +95,9 @@ impl Hopline {
         let (record, detail, pause) = match outcome {
             Ok(handled) => ("finished_at = $1, handled = $2", sea_orm::Value::from(handled as i64), job.pause()),
             Err(cause) => {
-                tracing::warn!("the job {name} failed, and will be tried again: {cause}");
+                if failure_before != Some(cause.to_string()) {
+                    tracing::warn!("the job {name} failed, and will be tried again: {cause}");
+                }
                 ("failed_at = $1, failure = $2", cause.to_string().into(), RETRIED_AFTER)
             }
         };
