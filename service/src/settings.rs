@@ -91,7 +91,7 @@ pub struct Settings {
     #[arg(long, env = "HOPLINE_REDIS_CA_FILE", value_name = "FILE")]
     pub redis_ca_file: Option<PathBuf>,
 
-    /// The server that sends password resets: `smtps://user:password@host`, or `smtp://host:587?tls=required`
+    /// The server that sends password resets: `smtps://user:password@host`, or `smtp://user:password@host:587`
     /// for STARTTLS. Without it, an admin hands out reset links.
     #[arg(long, env = "HOPLINE_SMTP_URL", hide_env_values = true, value_name = "URL")]
     pub smtp_url: Option<String>,
@@ -99,6 +99,10 @@ pub struct Settings {
     /// A file that holds the SMTP URL.
     #[arg(long, env = "HOPLINE_SMTP_URL_FILE", value_name = "FILE")]
     pub smtp_url_file: Option<PathBuf>,
+
+    /// The PEM certificate of the authority that mail trusts. Without it, the system's authorities.
+    #[arg(long, env = "HOPLINE_SMTP_CA_FILE", value_name = "FILE")]
+    pub smtp_ca_file: Option<PathBuf>,
 
     /// The sender of mail, such as `Hopline <links@example.com>`. Needed with an SMTP URL.
     #[arg(long, env = "HOPLINE_MAIL_FROM", value_name = "ADDRESS")]

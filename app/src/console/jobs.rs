@@ -4,6 +4,7 @@ use hopline_domain::format::{counted, grouped, span};
 use hopline_service::operations::{JobStatus, ProcessStatus};
 use leptos::{prelude::*, server_fn::ServerFn};
 
+use super::services::Services;
 use crate::{
     failure::Failure,
     ui::{Act, Entry, Section},
@@ -24,12 +25,14 @@ pub async fn jobs_page(caller: Caller) -> PageResult {
     let trouble =
         |(is_so, text): (bool, &'static str)| is_so.then(|| view! { <p class="banner bad" role="alert">{text}</p> });
     let waiting = |(what, count): (&'static str, i64)| view! { <li><div>{what}</div> <b>{grouped(count)}</b></li> };
+    let services = Services::load(&caller).await?;
     caller.console_page("Jobs", || {
         view! {
             {troubles.map(trouble)}
             <Section title="Processes" lead="Each reports every ten seconds.">
                 <ul class="entries">{processes.into_iter().map(process).collect_view()}</ul>
             </Section>
+            {services.certificates_and_mail()}
             <Section title="Backlog" lead="Workers take these in small steps.">
                 <ul class="entries">{backlog.into_iter().map(waiting).collect_view()}</ul>
             </Section>

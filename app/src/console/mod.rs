@@ -7,6 +7,7 @@ mod log;
 mod overview;
 mod reports;
 mod screening;
+mod services;
 mod workspaces;
 
 use hopline_domain::{Problem, ProblemCode};

@@ -4,6 +4,7 @@ use hopline_domain::format::counted;
 use hopline_service::console::Source;
 use leptos::{prelude::*, server_fn::ServerFn};
 
+use super::services::Services;
 use crate::{
     failure::Failure,
     ui::{Act, Confirm, Entry, Form, Section, Select},
@@ -23,8 +24,10 @@ pub async fn overview_page(caller: Caller) -> PageResult {
         view! { <Select name label options value=chosen.map(|is_on| is_on.to_string()) /> }
     };
     let (sign_up, anonymous_links) = (hopline.settings.sign_up, hopline.settings.anonymous_links);
+    let services = Services::load(&caller).await?;
     caller.console_page("Admin", || {
         view! {
+            {services.warnings()}
             {proxy.map(stray_proxy)}
             {(reported > 0).then(|| view! { <p class="banner"><a href="/app/admin/reports">{format!("Visitors have reported {}.", counted(reported, "link"))}</a></p> })}
             {(failing > 0).then(|| view! { <p class="banner bad"><a href="/app/admin/screening">"A blocklist cannot be read."</a></p> })}

@@ -2,6 +2,7 @@ use hopline_domain::format::grouped;
 use hopline_service::screening::Blocklist;
 use leptos::{prelude::*, server_fn::ServerFn};
 
+use super::services::Services;
 use crate::{
     failure::Failure,
     ui::{Entry, Form, Section, TextArea},
@@ -10,11 +11,7 @@ use crate::{
 
 pub async fn screening_page(caller: Caller) -> PageResult {
     let (choices, feeds) = (caller.hopline.choices(&caller.actor)?, caller.hopline.blocklists(&caller.actor).await?);
-    let google = if caller.hopline.has_safe_browsing() {
-        "It is on. Jobs shows whether it answers."
-    } else {
-        "It is off. HOPLINE_SAFE_BROWSING_KEY turns it on."
-    };
+    let services = Services::load(&caller).await?;
     let feeds_lead = if feeds.is_empty() {
         "There are none. HOPLINE_BLOCKLISTS names files and URLs."
     } else {
@@ -31,7 +28,7 @@ pub async fn screening_page(caller: Caller) -> PageResult {
                 </Form>
             </Section>
             <Section title="Published lists" lead=feeds_lead><ul class="entries">{feeds.into_iter().map(feed).collect_view()}</ul></Section>
-            <Section title="Google Safe Browsing" lead=google>""</Section>
+            {services.safe_browsing()}
         }
     })
 }

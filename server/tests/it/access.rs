@@ -150,6 +150,7 @@ const FUNCTIONS: &[(&str, &str, Needs)] = &[
     ("import-server", "kind=kutt&url=none&api_key=none", Edit),
     ("start-import", "id=0", Edit),
     ("remove-import", "id=0", Edit),
+    ("retry-certificate", "host=none", Admin),
     ("run-job", "name=none", Admin),
     // Last, since it ends the session.
     ("sign-out", "", Nothing),

@@ -85,7 +85,7 @@ impl Hopline {
             If you did not ask for this, ignore it. Your password stays as it is.\n",
             self.site.authority()
         );
-        mailer.send(email.as_str(), "Reset your Hopline password", text).await
+        mailer.send(self, email.as_str(), "Reset your Hopline password", text).await
     }
 
     async fn issue_reset(&self, email: &Email, lifetime: i64) -> Result<Option<String>> {

@@ -1,6 +1,7 @@
 //! Running an instance: scheduled jobs, what its processes say of themselves, metrics and backups.
 
 mod backup;
+mod calls;
 mod jobs;
 mod metrics;
 mod processes;
@@ -9,6 +10,8 @@ mod schedule;
 mod schema;
 mod sweep;
 
+pub(crate) use calls::CallRecorder;
+pub use calls::{LastCalls, Service};
 pub use jobs::Job;
 pub(crate) use metrics::Metrics;
 pub use processes::{Backlog, ProcessStatus, Readiness, Role};

@@ -14,8 +14,8 @@ use crate::{
 
 pub(super) const FORMAT: u32 = 1;
 /// Of the running processes, or secret, or of no use without the secret.
-pub(super) const LEFT_OUT: [&str; 8] =
-    ["feed", "import_parts", "jobs", "link_sources", "processes", "salts", "submissions", "visitors"];
+pub(super) const LEFT_OUT: [&str; 9] =
+    ["feed", "import_parts", "jobs", "link_sources", "processes", "salts", "service_calls", "submissions", "visitors"];
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {

@@ -1,4 +1,6 @@
-//! Google Safe Browsing, by `urls:search` of its API's version 5.
+//! Asking Google Safe Browsing about destinations: as they are written, and in a job afterwards.
+
+mod api;
 
 use std::time::Duration;
 
@@ -8,20 +10,17 @@ use hopline_domain::{
     links::{Destination, Reach},
 };
 use quick_cache::sync::Cache;
-use serde::Deserialize;
-use url::Url;
 
-use super::{BlockKind, List};
+use self::api::{Api, URLS_A_REQUEST};
+use super::BlockKind;
 use crate::{
     DAY, Error, Hopline, Result, Settings, StartError,
     breaker::Breaker,
     db::{Batch, Sql, Transaction, sql},
     links::StoredLink,
-    outbound,
+    operations::{CallRecorder, Service},
 };
 
-/// The API's own limit.
-const URLS_A_REQUEST: usize = 50;
 const BYTES_A_REQUEST: usize = 6000;
 const MAX_URL_BYTES: usize = 1500;
 const WRITE_PATIENCE: Duration = Duration::from_secs(2);
@@ -29,66 +28,22 @@ const WRITE_PATIENCE: Duration = Duration::from_secs(2);
 const OLD_LINKS_A_RUN: i64 = 100;
 
 pub(crate) struct SafeBrowsing {
-    endpoint: Url,
-    client: reqwest::Client,
+    api: Api,
     breaker: Breaker,
+    calls: CallRecorder,
     /// The threat, if any, and until when the answer holds.
     answers: Cache<String, (Option<&'static str>, i64)>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Answer {
-    threats: Vec<Threat>,
-    cache_duration: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Threat {
-    url: String,
-    threat_types: Vec<String>,
 }
 
 impl SafeBrowsing {
     pub fn from_settings(settings: &Settings) -> Result<Option<Self>, StartError> {
         let Some(key) = settings.safe_browsing_key()? else { return Ok(None) };
-        let mut endpoint = settings.safe_browsing_url.clone();
-        endpoint.set_path("/v5/urls:search");
-        endpoint.query_pairs_mut().append_pair("key", &key).append_pair("alt", "json");
-        let client = outbound::client_builder().timeout(Duration::from_secs(15)).build().map_err(Error::internal)?;
-        Ok(Some(Self { endpoint, client, breaker: Breaker::new("Safe Browsing"), answers: Cache::new(20_000) }))
-    }
-
-    async fn ask(&self, urls: &[&str], now: i64) -> Result<Vec<Option<&'static str>>, String> {
-        let mut request = self.endpoint.clone();
-        request.query_pairs_mut().extend_pairs(urls.iter().map(|url| ("urls", url)));
-        let body = outbound::body(self.client.get(request).send().await, 1 << 20).await?;
-        let Answer { threats, cache_duration } =
-            serde_json::from_slice(&body).map_err(|cause| format!("the answer is not understood: {cause}"))?;
-        let until =
-            now + (cache_duration.trim_end_matches('s').parse().unwrap_or(0.0_f64) * 1000.0).min(DAY as f64) as i64;
-        // A threat may name a parent host or folder of what was asked.
-        let listed = |Threat { url, threat_types }| {
-            let mut list = List::default();
-            list.add(&url);
-            Some((list, threat_types.iter().find_map(|kind| described(kind))?))
-        };
-        let threats = Vec::from_iter(threats.into_iter().filter_map(listed));
-        let answer = |url: &&str| {
-            let threat = threats.iter().find(|(list, _)| list.holds(url)).map(|(_, threat)| *threat);
-            self.answers.insert((*url).to_owned(), (threat, until));
-            threat
-        };
-        Ok(urls.iter().map(answer).collect())
-    }
-}
-
-fn described(kind: &str) -> Option<&'static str> {
-    match kind {
-        "SOCIAL_ENGINEERING" => Some("may be deceptive"),
-        "MALWARE" | "UNWANTED_SOFTWARE" | "POTENTIALLY_HARMFUL_APPLICATION" => Some("may spread harmful software"),
-        _ => None,
+        Ok(Some(Self {
+            api: Api::new(settings.safe_browsing_url.clone(), key)?,
+            breaker: Breaker::new("Safe Browsing"),
+            calls: CallRecorder::new(Service::SafeBrowsing),
+            answers: Cache::new(20_000),
+        }))
     }
 }
 
@@ -98,10 +53,6 @@ fn sent_part(url: &str) -> &str {
 }
 
 impl Hopline {
-    pub fn has_safe_browsing(&self) -> bool {
-        self.safe_browsing.is_some()
-    }
-
     /// Why each of these addresses, under its own key, is unsafe. Safe ones are left out.
     async fn threats<K: Copy + Eq + std::hash::Hash>(
         &self,
@@ -130,9 +81,12 @@ impl Hopline {
                 })
                 .count();
             let asked = unknown.split_off(unknown.len() - count);
-            found.extend(
-                service.ask(&asked, now).await?.into_iter().zip(asked).filter_map(|(threat, url)| Some((url, threat?))),
-            );
+            let verdicts = service.api.judge(&asked).await;
+            service.calls.record(self, verdicts.as_ref().err());
+            for (url, verdict) in asked.into_iter().zip(verdicts?) {
+                service.answers.insert(url.to_owned(), (verdict.threat, now + verdict.lifetime));
+                found.extend(verdict.threat.map(|threat| (url, threat)));
+            }
         }
         Ok(urls
             .iter()
