@@ -11,6 +11,7 @@ test: lint
 	cargo test --locked
 	target/debug/examples/with-stores cargo test --locked --test it -- --include-ignored
 	cd end2end && npx playwright test
+	cd end2end/firefox && npx playwright test
 
 lint:
 	scripts/setup rust stores checks

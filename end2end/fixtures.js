@@ -6,7 +6,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import AxeBuilder from "@axe-core/playwright";
-import { test as base, expect } from "@playwright/test";
+
+const { test: base, expect } = await import(process.env.IN_FIREFOX ? "./firefox/playwright.js" : "@playwright/test");
 
 const binary = process.env.HOPLINE_BINARY ?? fileURLToPath(new URL("../target/debug/hopline", import.meta.url));
 
@@ -22,6 +23,9 @@ const LOOKS = [
   ["dark", 390],
   ["light", 1280],
 ].slice(process.env.SCREENSHOTS ? 0 : 2);
+
+// What Firefox says of a page that is left before its wasm has arrived.
+const LEFT_WHILE_LOADING = /^(NetworkError when|The operation was aborted|error loading dynamically imported)/;
 
 export const PASSWORD = "correct horse";
 
@@ -92,7 +96,9 @@ export const test = base.extend({
   /** Fails a test whose pages logged an error or a warning, other than the status of a refused form. */
   context: async ({ context, javaScriptEnabled }, use) => {
     const complaints = [];
-    context.on("weberror", (error) => complaints.push(error.error().message));
+    context.on("weberror", (error) => {
+      if (!LEFT_WHILE_LOADING.test(error.error().message)) complaints.push(error.error().message);
+    });
     context.on("console", (message) => {
       const isPageStatus =
         /status of 4/.test(message.text()) && !/\/app\/(do|assets|qr)\//.test(message.location().url);
@@ -105,11 +111,11 @@ export const test = base.extend({
     expect(complaints).toEqual([]);
   },
 
-  /** Checks the page as it is now, light and dark, wide and narrow. Axe itself needs JavaScript. */
-  inspect: async ({ page, javaScriptEnabled }, use) => {
+  /** Checks the page as it is now, light and dark, wide and narrow. Axe needs JavaScript, and dark needs Chromium. */
+  inspect: async ({ page, javaScriptEnabled, browserName }, use) => {
     await use(async (name) => {
       await expect(page).toHaveTitle(/ · Hopline$/);
-      if (!javaScriptEnabled) return;
+      if (!javaScriptEnabled || browserName !== "chromium") return;
       for (const [colorScheme, width] of LOOKS) {
         await page.setViewportSize({ width, height: 800 });
         await page.emulateMedia({ colorScheme });

@@ -53,7 +53,8 @@ test("a key is shown once, works, and stops when revoked", async ({
   // Hydrated, a reload must not post the form again.
   await (javaScriptEnabled ? page.reload() : page.goto("/app/settings/keys"));
   await expect(page.getByText(key)).toHaveCount(0);
-  await button(page.getByRole("listitem").filter({ hasText: "Reports" }), "Revoke").click();
+  await page.getByRole("listitem").filter({ hasText: "Reports" }).getByText("Revoke", { exact: true }).click();
+  await button(page, "Revoke the key").click();
   await expect(page.getByRole("status")).toContainText("no longer works");
   expect(await status()).toBe(401);
 });

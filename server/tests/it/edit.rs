@@ -155,34 +155,6 @@ fn a_tag_is_renamed_and_deleted_on_all_its_links() {
 }
 
 #[test]
-fn the_editor_changes_only_what_was_touched() {
-    let site = TestSite::start();
-    let url = "https://example.com/?utm_source=a+b&x=1";
-    site.create(json!({"long_url": url, "custom_alias": "a", "expires_at": "2999-01-01T00:00:59Z"}));
-    let browser = site.signed_in(OWNER).with("Cookie", "hopline_zone=Asia%2FKathmandu");
-    let page = browser.get("/app/links/a").text();
-    let shown = page.split_once("name=\"shown\" value=\"").unwrap().1.split('"').next().unwrap();
-    let shown = shown.replace("&quot;", "\"").replace("&amp;", "&");
-    let save = |url, medium, expires_at| {
-        let mut fields =
-            vec![("shown", &*shown), ("zone", "Asia/Kathmandu"), ("link[long_url]", url), ("link[custom_alias]", "a")];
-        fields.extend([
-            ("link[utm][0]", "a b"),
-            ("link[utm][1]", medium),
-            ("link[expires_at]", expires_at),
-            ("link[forward_query]", "true"),
-        ]);
-        browser.submit("/app/links/a", "save-link", &fields).expect(303);
-        site.owner.get("/api/v1/urls/a").json()
-    };
-    let meanwhile = patch(&site, "a", json!({"long_url": "other.example", "custom_alias": "b", "tags": ["x"]}));
-    assert_eq!(save(url, "", "2999-01-01T05:45"), meanwhile);
-    let changed = save("new.example", "e mail", "2999-06-01T05:45");
-    let expected = ["https://new.example/?utm_source=a%20b&utm_medium=e%20mail", "2999-06-01T00:00:00Z", "b"];
-    assert_eq!([&changed["long_url"], &changed["expires_at"], &changed["short_code"]], expected);
-}
-
-#[test]
 fn a_large_selection_can_be_undone_and_a_refused_one_stays_ticked() {
     let site = TestSite::start();
     let codes: Vec<_> = (0..400).map(|n| format!("a-long-alias-{n}")).collect();

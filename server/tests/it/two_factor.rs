@@ -5,7 +5,7 @@ use crate::support::*;
 
 const PAGE: &str = "/app/settings/account/two-factor";
 
-fn code(site: &TestSite, secret: &str) -> String {
+pub fn code(site: &TestSite, secret: &str) -> String {
     Builder::new()
         .with_secret(Secret::try_from_base32(secret).unwrap())
         .build_noncompliant()
