@@ -95,6 +95,7 @@ test("two tabs change one link, and a question and a conflict are each got past"
   await fill(page, { Title: "Mine", "Destination URL": "htps://example.com" });
   await button(page, "Save changes").click();
   await expect(page.getByLabel("Title", { exact: true })).toHaveAccessibleDescription(/changed this to “Theirs”/);
+  await page.getByLabel("Replace theirs with mine").check();
   await inspect("conflict");
   await button(page, "Save changes").click();
   await page.getByLabel("Yes, I mean it").check();
@@ -210,4 +211,16 @@ test("a clipboard that refuses is not called Copied @hydrated", async ({ page, o
   await page.getByRole("button", { name: /^Copy .*link-0$/ }).click();
   await expect(page.getByRole("alert")).toContainText("refused to copy");
   await expect(button(page, "Copied")).toHaveCount(0);
+});
+
+test("typing is not lost to another form on the page unasked @hydrated", async ({ page, owner }) => {
+  await makeLinks(owner, 1);
+  await page.goto("/app/links/link-0");
+  await hydrated(page);
+  await fill(page, { Title: "Half typed" });
+  const asked = page.waitForEvent("dialog").then((dialog) => dialog.dismiss());
+  await Promise.all([asked, button(page, "Archive").click()]);
+  await button(page, "Save changes").click();
+  await expect(page.locator(".history")).toContainText("Half typed");
+  await expect(button(page, "Archive")).toBeVisible();
 });

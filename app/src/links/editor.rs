@@ -70,6 +70,7 @@ pub fn Editor(link: Option<Link>, #[prop(optional)] start: Start) -> impl IntoVi
         <Form action=SaveLink::PATH class="card editor">
             <fieldset class="form" disabled=!may_edit>
                 <Kept name="link[name]" value=name />
+                <Kept name="opened_at" value=caller.hopline.clock.now().to_string() />
                 <Field
                     name="link[long_url]"
                     label="Destination URL"
@@ -163,7 +164,7 @@ fn Guards(shown: LinkForm, has_password: bool) -> impl IntoView {
 }
 
 #[server(prefix = "/app/do", endpoint = "save-link")]
-async fn save_link(link: LinkForm) -> Result<Done, Failure> {
+async fn save_link(link: LinkForm, opened_at: Option<i64>) -> Result<Done, Failure> {
     let caller = caller();
     let Caller { hopline, actor, posted, .. } = &caller;
     actor.member()?;
@@ -182,9 +183,17 @@ async fn save_link(link: LinkForm) -> Result<Done, Failure> {
         (hopline.link(actor, link.name.as_str().into()).await?, link.patch(posted, &caller.zone())?);
     caller.ask_about_expiry(patch.expires_at.flatten(), "the link stops working")?;
     caller.ask_about_limit(&link.name, patch.max_clicks.flatten()).await?;
-    tracking::carry_changes(&before, &link.utm_changes(posted), &mut patch);
+    if patch.password.is_some() {
+        caller.ask_about_password(&link.name, opened_at).await?;
+    }
+    let has_own_values = tracking::carry_changes(&before, &mut patch);
     let saved = hopline.edit_link(actor, link.name.as_str().into(), patch).await?;
     let has_utm = |link: &Link| utm::KEYS.iter().any(|key| utm::read(&link.long_url, key).is_some());
     let loss = if has_utm(&before) && !has_utm(&saved) { " The destination now has no UTM values." } else { "" };
-    Ok(Done::go(link_path(&saved.name())).saying(format!("Your changes are saved, and in force.{loss}")))
+    let own = if has_own_values {
+        " Destinations in its rules or split that have UTM values of their own keep them."
+    } else {
+        ""
+    };
+    Ok(Done::go(link_path(&saved.name())).saying(format!("Your changes are saved, and in force.{loss}{own}")))
 }

@@ -134,7 +134,12 @@ impl LinkForm {
         let has_new_preview = ["preview_title", "preview_description", "preview_image_url"].into_iter().any(is_changed);
         Ok(LinkPatch {
             long_url: has_new_destination.then(|| self.destination(posted)),
-            custom_alias: changed("custom_alias", &self.custom_alias).filter(|alias| !alias.is_empty()),
+            custom_alias: match changed("custom_alias", &self.custom_alias) {
+                Some(alias) if alias.is_empty() => {
+                    return Err(Problem::invalid("custom_alias", "This cannot be blank."));
+                }
+                alias => alias,
+            },
             aliases: is_changed("aliases").then(|| Some(self.aliases.split_whitespace().map(str::to_owned).collect())),
             title: changed("title", &self.title).map(Some),
             tags: is_changed("tags").then(|| Some(split_tags(&self.tags))),
@@ -162,7 +167,7 @@ impl LinkForm {
     }
 
     /// The key and value of each UTM field that the user changed. A blank value removes its key.
-    pub fn utm_changes(&self, posted: &Posted) -> Vec<(&'static str, &str)> {
+    fn utm_changes(&self, posted: &Posted) -> Vec<(&'static str, &str)> {
         let fields = UTM.iter().zip(utm::KEYS).zip(&self.utm);
         fields
             .filter(|(([name, ..], _), _)| posted.is_changed(name))

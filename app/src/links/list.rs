@@ -29,6 +29,21 @@ pub struct Found {
     next_cursor: Option<String>,
 }
 
+#[cfg(feature = "ssr")]
+impl Found {
+    pub(super) fn has_any(&self, codes: &[String]) -> bool {
+        self.rows.iter().any(|row| codes.contains(&row.code))
+    }
+}
+
+/// An action on selected links that was refused, if there was one.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Refused {
+    pub codes: Vec<String>,
+    pub tags: Option<String>,
+    pub problem: Option<String>,
+}
+
 #[server(prefix = "/app/do", endpoint = "find-links", input = Json)]
 pub async fn find_links(workspace_id: i64, query: LinkQuery) -> Result<Found, Failure> {
     let caller = crate::web::caller();
@@ -145,8 +160,7 @@ pub fn LinkList(
     found: Found,
     tags: Vec<String>,
     actions: Option<Vec<(String, String)>>,
-    selected: Vec<String>,
-    typed_tags: Option<String>,
+    refused: Refused,
     workspace_id: i64,
 ) -> impl IntoView {
     let state = State {
@@ -155,7 +169,7 @@ pub fn LinkList(
         query: RwSignal::new(query),
         rows: RwSignal::new(found.rows),
         next_cursor: RwSignal::new(found.next_cursor),
-        selected: RwSignal::new(selected),
+        selected: RwSignal::new(refused.codes.clone()),
         problem: RwSignal::default(),
     };
     poll(Duration::from_secs(2), move || state.refresh());
@@ -180,7 +194,7 @@ pub fn LinkList(
                 hidden=move || state.rows.with(Vec::is_empty)
             >
                 <Rows rows=state.rows selected=may_edit.then_some(state.selected) />
-                {actions.map(|fields| view! { <Actions state fields typed_tags /> })}
+                {actions.map(|fields| view! { <Actions state fields refused /> })}
             </form>
             {move || state.rows.with(Vec::is_empty).then(|| empty(&state.loaded.get(), may_edit))}
             {more}
@@ -254,7 +268,7 @@ fn Filters(state: State, tags: Vec<String>) -> impl IntoView {
 
 /// The stylesheet shows this bar while any row is ticked.
 #[component]
-fn Actions(state: State, fields: Vec<(String, String)>, typed_tags: Option<String>) -> impl IntoView {
+fn Actions(state: State, fields: Vec<(String, String)>, refused: Refused) -> impl IntoView {
     let is_hydrated = use_hydrated();
     let count = move || state.selected.with(Vec::len);
     let is_archive = move || state.loaded.with(|query| query.archived == Some(true));
@@ -271,8 +285,9 @@ fn Actions(state: State, fields: Vec<(String, String)>, typed_tags: Option<Strin
     view! {
         <div class="actions card" role="group" aria-label="Selected links">
             {hidden(fields)}
+            {refused.problem.map(|problem| view! { <p class="bad" role="alert" tabindex="-1" autofocus>{problem}</p> })}
             {move || is_hydrated.get().then(choosing)}
-            <div class="control"><input name="tags" value=typed_tags placeholder="Tags" aria-label="Tags to add or remove" autocomplete="off" /></div>
+            <div class="control"><input name="tags" value=refused.tags placeholder="Tags" aria-label="Tags to add or remove" autocomplete="off" /></div>
             <button class="button small" name="action" value="tag">"Add"</button>
             <button class="button small" name="action" value="untag">"Remove"</button>
             <button

@@ -5,11 +5,11 @@ use leptos::{prelude::*, server_fn::ServerFn};
 
 use super::{
     ActOnLinks,
-    list::{LinkList, find},
+    list::{LinkList, Refused, find},
 };
 use crate::{
     ui::icons,
-    web::{Caller, PageResult, hidden_fields},
+    web::{Caller, PageResult, Submission, hidden_fields},
 };
 
 pub async fn list_page(caller: Caller) -> PageResult {
@@ -21,9 +21,13 @@ pub async fn list_page(caller: Caller) -> PageResult {
     let found = find(&caller, &query).await.map_err(|failure| failure.0)?;
     let tags = caller.hopline.tags(&caller.actor).await?;
     let actions = caller.actor.may(Permission::EditLinks).then(|| hidden_fields(&caller, ActOnLinks::PATH));
-    let refused = caller.submission.as_ref().filter(|submission| submission.is_refused());
-    let (selected, typed_tags) =
-        refused.map(|sent| (sent.all_typed("codes[]"), sent.typed("tags"))).unwrap_or_default();
+    let refused = |sent: &Submission| {
+        let codes = sent.all_typed("codes[]");
+        // The bar of actions shows only while a row is ticked.
+        let problem = sent.place_problem(|_| found.has_any(&codes));
+        Refused { codes, tags: sent.typed("tags"), problem }
+    };
+    let refused = caller.submission.as_ref().filter(|sent| sent.is_refused()).map(refused).unwrap_or_default();
     let workspace_id = caller.actor.member()?.workspace_id;
     let has_campaigns = query == LinkQuery::default() && caller.hopline.has_campaign_links(&caller.actor).await?;
     let may_create = caller.actor.may(Permission::CreateLinks);
@@ -38,7 +42,7 @@ pub async fn list_page(caller: Caller) -> PageResult {
             {has_campaigns.then(|| view! {
                 <p class="note notice">"Recipients' links are under " <a href="/app/campaigns">"Campaigns"</a> ", and a search finds them too."</p>
             })}
-            <LinkList query found tags actions selected typed_tags workspace_id />
+            <LinkList query found tags actions refused workspace_id />
         }
     })
 }

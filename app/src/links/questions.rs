@@ -2,18 +2,36 @@
 
 use hopline_domain::{Problem, format::counted, links::trim_address};
 use jiff::Timestamp;
+use url::Url;
 
 use crate::{failure::Failure, web::Caller};
 
 impl Caller {
     /// An app may have any scheme, so one like `htps` cannot be refused.
     pub(crate) fn ask_about_address(&self, field: &str, address: &str) -> Result<(), Problem> {
-        match trim_address(address).split_once(":/") {
-            Some((scheme, _)) if self.actor.member().is_ok() && resembles_web(&scheme.to_ascii_lowercase()) => {
+        let Some(url) = Url::parse(trim_address(address)).ok().filter(|_| self.actor.member().is_ok()) else {
+            return Ok(());
+        };
+        match (url.scheme(), url.host_str()) {
+            (scheme, _) if resembles_web(scheme) => {
                 self.ask(field, format!("Did you mean https? Browsers open “{scheme}:” only if an app claims it."))
+            }
+            (_, Some(host @ ("http" | "https"))) => {
+                self.ask(field, format!("This leads to a machine named “{host}”. Does it start twice?"))
             }
             _ => Ok(()),
         }
+    }
+
+    /// A form never holds the password, so only the link's history can tell of another's change.
+    pub(super) async fn ask_about_password(&self, link: &str, opened_at: Option<i64>) -> Result<(), Failure> {
+        let history = self.hopline.link_history(&self.actor, link.into()).await?;
+        let mut since =
+            history.iter().filter(|revision| opened_at.is_some_and(|time| revision.at.as_millisecond() > time));
+        if since.any(|revision| revision.changes.iter().any(|change| change.field == "password")) {
+            self.ask_to_replace("password", "Someone else changed the password meanwhile. Replace theirs?".to_owned())?;
+        }
+        Ok(())
     }
 
     pub(crate) fn ask_about_expiry(&self, expiry: Option<Timestamp>, loss: &str) -> Result<(), Problem> {

@@ -4,7 +4,7 @@ use axum::extract::{Path, Query};
 use hopline_domain::{
     Problem, ProblemCode,
     accounts::Permission,
-    links::{Link, LinkPatch, MAX_SIDES, Rule, Side},
+    links::{Link, LinkPatch, MAX_RULES, MAX_SIDES, Rule, Side},
 };
 use leptos::{prelude::*, server_fn::ServerFn};
 use serde::{Deserialize, Serialize};
@@ -91,11 +91,18 @@ fn entry(link: &Link, at: usize, id: String, may_edit: bool) -> AnyView {
 fn rule_form(link: &Link, edited: Option<(usize, String)>) -> AnyView {
     let ((at, id), link, back) = (edited.unzip(), link.clone(), rules_path(link));
     let (name, rule) = (link.name(), at.map(|at| link.rules[at].clone()).unwrap_or_default());
+    // A refused edit stays one, even if its rule has since been changed.
+    let refused = caller()
+        .submission
+        .filter(|sent| sent.action == SaveRule::PATH && sent.typed("id").is_some_and(|id| !id.is_empty()));
+    let at = at.or_else(|| refused?.typed("at")?.parse().ok().filter(|at| *at < MAX_RULES));
     view! {
         <h3 id="rule">{at.map_or("New rule".to_owned(), |at| format!("Rule {}", at + 1))}</h3>
         <Form action=SaveRule::PATH whole=true>
             <Kept name="link" value=name />
-            <input type="hidden" name="id" value=id />
+            <Kept name="id" value=id.unwrap_or_default() />
+            <Kept name="at" value=at.unwrap_or_default().to_string() />
+            <Kept name="count" value=link.rules.len().to_string() />
             <RuleFields rule />
             {tracking::checkbox(&link)}
             <div class="buttons">
@@ -124,7 +131,7 @@ fn split_form(link: &Link, may_edit: bool) -> AnyView {
     view! {
         <Form action=SaveSplit::PATH whole=true>
             <Kept name="link" value=name />
-            <input type="hidden" name="shown" value=shown />
+            <Kept name="shown" value=shown />
             <fieldset class="form" disabled=!may_edit>{(0..count).map(row).collect_view()}</fieldset>
             {may_edit.then(|| view! {
                 {tracking::checkbox(&link)}
@@ -151,11 +158,8 @@ async fn save_rules(link: Link) -> Result<Done, Failure> {
     save(&name, patch, "The rules are saved, and in force.").await
 }
 
-fn place_of(link: &Link, id: &str, advice: &str) -> Result<usize, Problem> {
-    let gone = format!(
-        "Someone has changed or removed this rule meanwhile. The list shows the rules as they are now.{advice}"
-    );
-    ids(&link.rules).iter().position(|other| other == id).ok_or_else(|| ProblemCode::Conflict.because(gone))
+fn place_of(link: &Link, id: &str) -> Option<usize> {
+    ids(&link.rules).iter().position(|other| other == id)
 }
 
 fn destination(link: &Link, field: &str, typed: String, adds_utm: bool) -> Result<String, Problem> {
@@ -163,20 +167,41 @@ fn destination(link: &Link, field: &str, typed: String, adds_utm: bool) -> Resul
     Ok(if adds_utm { tracking::with_values(link, &typed) } else { typed })
 }
 
+/// An edit gives the `id` of its rule, where that was `at`, and the `count` of rules that the page showed.
 #[server(prefix = "/app/do", endpoint = "save-rule")]
 async fn save_rule(
     link: String,
     #[server(default)] id: String,
+    #[server(default)] at: usize,
+    #[server(default)] count: usize,
     rule: RuleForm,
     #[server(default)] adds_utm: bool,
 ) -> Result<Done, Failure> {
-    let (mut link, mut rule) = (link_to_edit(&link).await?, rule.into_rule(&caller().zone())?);
+    let caller = caller();
+    let (mut link, mut rule) = (link_to_edit(&link).await?, rule.into_rule(&caller.zone())?);
     rule.long_url = destination(&link, "rule[long_url]", rule.long_url, adds_utm)?;
-    if id.is_empty() {
-        link.rules.push(rule);
-    } else {
-        let at = place_of(&link, &id, " Send yours again to add it as a new one.")?;
-        link.rules[at] = rule;
+    if rule.until.is_some_and(|until| until <= caller.hopline.clock.timestamp()) {
+        caller.ask("until", "This time has passed, so the rule fits nobody.")?;
+    }
+    match place_of(&link, &id) {
+        _ if id.is_empty() => link.rules.push(rule),
+        Some(at) => link.rules[at] = rule,
+        None if let Some(theirs) = link.rules.get(at).filter(|_| link.rules.len() >= count) => {
+            let theirs = format!("{}, to {}", described(theirs, &caller.zone()), theirs.long_url);
+            let question = format!(
+                "Someone else has changed the rules. Rule {} is now “{theirs}”. Replace it with yours?",
+                at + 1
+            );
+            caller.ask_to_replace("rules", question)?;
+            link.rules[at] = rule;
+        }
+        None => {
+            caller.ask_to_replace(
+                "rules",
+                "Someone else has removed this rule. Put yours back in its place?".to_owned(),
+            )?;
+            link.rules.insert(at.min(link.rules.len()), rule);
+        }
     }
     save_rules(link).await
 }
@@ -191,7 +216,8 @@ pub enum Move {
 #[server(prefix = "/app/do", endpoint = "move-rule")]
 async fn move_rule(link: String, id: String, action: Move) -> Result<Done, Failure> {
     let mut link = link_to_edit(&link).await?;
-    let at = place_of(&link, &id, "")?;
+    let gone = "Someone else has changed or removed that rule. These are the rules as they are now.";
+    let at = place_of(&link, &id).ok_or_else(|| ProblemCode::Conflict.because(gone))?;
     match action {
         Move::Up => link.rules.swap(at, at.saturating_sub(1)),
         Move::Remove => _ = link.rules.remove(at),
@@ -222,9 +248,7 @@ async fn save_split(
         } else {
             format!("set the split to {}", theirs.join(", "))
         };
-        let conflict =
-            format!("Someone else {change} meanwhile, so nothing is saved yet. Save again to replace it with yours.");
-        return Err(ProblemCode::Conflict.because(conflict).into());
+        caller().ask_to_replace("split", format!("Someone else {change} meanwhile. Replace that with yours?"))?;
     }
     let side = |(at, SideForm { long_url, percent })| {
         Ok(Side {

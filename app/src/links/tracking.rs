@@ -7,27 +7,26 @@ use leptos::prelude::*;
 
 use crate::ui::Checkbox;
 
-/// Sets the values that were typed in the editor. A destination keeps one that it has of its own.
-pub(super) fn carry_changes(link: &Link, changes: &[(&str, &str)], patch: &mut LinkPatch) {
-    let carry = |url: &mut String| {
-        for (key, value) in changes {
-            let own = utm::read(url, key);
-            if is_web(url)
-                && own.as_deref().unwrap_or_default() != *value
-                && (own.is_none() || own == utm::read(&link.long_url, key))
-            {
-                *url = utm::set(url, key, value);
+/// Makes in them the changes that `patch` makes to the link's own values. Returns whether any keeps a value of their own.
+pub(super) fn carry_changes(link: &Link, patch: &mut LinkPatch) -> bool {
+    let Some(destination) = &patch.long_url else { return false };
+    let changes = utm::KEYS.map(|key| (key, utm::read(&link.long_url, key), utm::read(destination, key)));
+    let (mut rules, mut split, mut has_own) = (link.rules.clone(), link.split.clone(), false);
+    let others = rules.iter_mut().map(|rule| &mut rule.long_url).chain(split.iter_mut().map(|side| &mut side.long_url));
+    for url in others.filter(|url| is_web(url)) {
+        for (key, old, new) in changes.iter().filter(|(_, old, new)| old != new) {
+            match utm::read(url, key) {
+                value if value == *new => {}
+                value if value.is_none() || value == *old => {
+                    *url = utm::set(url, key, new.as_deref().unwrap_or_default())
+                }
+                _ => has_own = true,
             }
         }
-    };
-    let (mut rules, mut split) = (link.rules.clone(), link.split.clone());
-    rules
-        .iter_mut()
-        .map(|rule| &mut rule.long_url)
-        .chain(split.iter_mut().map(|side| &mut side.long_url))
-        .for_each(carry);
+    }
     patch.rules = (rules != link.rules).then_some(Some(rules));
     patch.split = (split != link.split).then_some(Some(split));
+    has_own
 }
 
 /// A newly typed web address, with the link's values that it lacks. One that the link has already stays as it is.

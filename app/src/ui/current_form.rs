@@ -22,9 +22,24 @@ pub(super) struct FieldState {
     pub extras: AnyView,
 }
 
+impl FieldState {
+    /// So that what was typed can be named on a page that does not have the field.
+    pub fn tell_label(&mut self, name: &str, label: &str) {
+        if CurrentForm::get().is_posted() {
+            let input = view! { <input type="hidden" name=field::LABEL value=format!("{name} {label}") /> };
+            self.extras = (std::mem::replace(&mut self.extras, ().into_any()), input).into_any();
+        }
+    }
+}
+
 impl CurrentForm {
     pub fn get() -> Self {
         expect_context()
+    }
+
+    /// One that only asks a question has an id in place of an action.
+    fn is_posted(&self) -> bool {
+        self.action.starts_with('/')
     }
 
     /// `is_this` tells it from other forms with the same action.
@@ -44,9 +59,12 @@ impl CurrentForm {
         in_words: impl Fn(&str) -> String,
     ) -> FieldState {
         let id = format!("{}-{name}", self.action.rsplit('/').next().unwrap_or_default());
+        let now = format!("{} {name}", fingerprint(&stored));
+        // A conflict stands until its box is ticked, so that a second Enter cannot settle it unread.
+        let conflict = self.refused.as_ref().and_then(|sent| sent.posted.conflict(name));
         let shown = (self.merges && is_stored).then(|| {
             caller().note_stored(self.action, name, &stored);
-            view! { <input type="hidden" name=field::SHOWN value=format!("{} {name}", fingerprint(&stored)) /> }
+            view! { <input type="hidden" name=field::SHOWN value=conflict.map_or(now.clone(), |was| format!("{was} {name}")) /> }
         });
         let Some(refused) = &self.refused else {
             return FieldState { id, values: stored, problem: None, extras: shown.into_any() };
@@ -54,14 +72,13 @@ impl CurrentForm {
         // A field of a struct is named `struct[field]`.
         let short = name.trim_end_matches(['[', ']']).rsplit('[').next();
         let mut problem = refused.place_problem(|problem| [Some(name), short].contains(&problem.field.as_deref()));
-        let yes = problem.as_ref().and_then(|_| self.yes());
-        if refused.posted.is_in_conflict(name) {
+        let mut yes = problem.as_ref().and_then(|_| self.yes());
+        if conflict.is_some() {
             let theirs = stored.iter().map(|value| in_words(value)).collect::<Vec<_>>().join(", ");
             let change =
                 if theirs.is_empty() { "cleared this".to_owned() } else { format!("changed this to “{theirs}”") };
-            problem = Some(format!(
-                "Someone else {change} meanwhile, so nothing is saved yet. Save again to replace it with yours."
-            ));
+            problem = Some(format!("Someone else {change} meanwhile, so nothing is saved yet."));
+            yes = Some(choice(field::SHOWN, now, "Replace theirs with mine"));
         }
         let values = refused.all_typed(name);
         if problem.is_some() || fingerprint(&values) != fingerprint(&stored) {
@@ -73,8 +90,13 @@ impl CurrentForm {
     /// The box that answers the refusal, if that was a question.
     pub fn yes(&self) -> Option<AnyView> {
         let value = self.refused.as_ref()?.posted.question()?.to_owned();
-        Some(tick(field::SURE, value, "Yes, I mean it"))
+        Some(choice(field::SURE, value, "Yes, I mean it"))
     }
+}
+
+/// To go on, or to start again from what is saved.
+fn choice(name: &'static str, value: String, label: &'static str) -> AnyView {
+    view! { <div class="buttons">{tick(name, value, label)} <a href=caller().uri.to_string()>"Discard my changes"</a></div> }.into_any()
 }
 
 pub(super) fn tick(name: &'static str, value: String, label: &'static str) -> AnyView {

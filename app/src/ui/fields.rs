@@ -43,6 +43,8 @@ pub fn Field(
             (state.extras, hidden(own.map(|own| (own.to_owned(), name.clone())).collect()), without).into_any();
         state.values.clear();
         hint = is_owed.then(|| "Type this again: the page could not keep it.".to_owned()).or(hint);
+    } else {
+        state.tell_label(&name, label);
     }
     // The browser's own URL check would refuse a bare host.
     let (is_url, is_invalid) = (kind == "url", state.problem.is_some());
@@ -137,7 +139,8 @@ pub fn TextArea(
     value: Option<String>,
     #[prop(into)] hint: String,
 ) -> impl IntoView {
-    let state = CurrentForm::get().field(name, vec![value.unwrap_or_default()], true, str::to_owned);
+    let mut state = CurrentForm::get().field(name, vec![value.unwrap_or_default()], true, str::to_owned);
+    state.tell_label(name, label);
     // As a child it would not be escaped.
     let text = html_escape::encode_text(&state.values.concat()).into_owned();
     let control = view! {

@@ -1,9 +1,11 @@
-//! Keeping a person's place: their scroll position after a form, and a history that is safe to go back in.
+//! Keeping a person's place: their scroll position and their typing when a form is sent, and a history that is safe
+//! to go back in.
 
 use leptos::{ev, prelude::*};
 use wasm_bindgen::JsValue;
-use web_sys::Storage;
+use web_sys::{Element, Event, Storage};
 
+const LOSS: &str = "What you typed elsewhere on this page is not saved yet. Go on without it?";
 const SCROLL_KEY: &str = "hopline_scroll";
 
 /// `is_posted` says that this page is the answer to a form.
@@ -15,7 +17,16 @@ pub fn Place(is_posted: bool) -> impl IntoView {
             let _ = window().history().and_then(|history| history.replace_state_with_url(&JsValue::NULL, "", Some("")));
         }
         restore_scroll();
-        window_event_listener(ev::submit, |_| _ = save_scroll());
+        window_event_listener(ev::input, |event| _ = mark_typing(&event));
+        window_event_listener(ev::submit, |event| {
+            if !event.default_prevented()
+                && would_lose_typing(&event)
+                && window().confirm_with_message(LOSS) == Ok(false)
+            {
+                event.prevent_default();
+            }
+            save_scroll();
+        });
         // A page that the browser kept whole may show what has since changed.
         window_event_listener(ev::pageshow, |event| {
             if event.persisted() {
@@ -23,6 +34,19 @@ pub fn Place(is_posted: bool) -> impl IntoView {
             }
         });
     });
+}
+
+/// Not in the fields that a password manager fills by itself.
+fn mark_typing(event: &Event) -> Option<()> {
+    let field = event_target::<Element>(event);
+    field.matches("textarea, [type=text][autocomplete=off]").ok()?.then_some(())?;
+    field.closest("form[method=post]:not(.inline)").ok()??.set_attribute("data-typed-in", "").ok()
+}
+
+fn would_lose_typing(event: &Event) -> bool {
+    let sent = event_target::<Element>(event);
+    let _ = sent.remove_attribute("data-typed-in");
+    sent.matches("[method=dialog]") == Ok(false) && matches!(document().query_selector("[data-typed-in]"), Ok(Some(_)))
 }
 
 fn storage() -> Option<Storage> {

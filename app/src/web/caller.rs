@@ -76,7 +76,9 @@ pub(super) async fn identify(
     let answered = hopline.db.unless_down(caller.answer(request, next)).await.flatten();
     match answered.map_err(Problem::from) {
         Ok(response) => response,
-        Err(problem) if caller.posted.has(field::TOKEN) => caller.unsent_page(problem),
+        Err(problem) if caller.posted.has(field::TOKEN) && caller.posted.has(field::ACTION) => {
+            caller.unsent_page(problem)
+        }
         Err(problem) if problem.code == ProblemCode::Unauthorized => {
             Redirect::to(&format!("/app/sign-in?next={}", as_segment(&caller.uri.to_string()))).into_response()
         }
@@ -91,6 +93,9 @@ impl Caller {
         self.actor = self.hopline.browser_actor(&self.browser).await?;
         if self.actor.user().is_ok() {
             self.workspaces = self.hopline.workspaces(&self.actor).await?;
+        }
+        if self.posted.is_repeat() {
+            return Ok(self.repeat_page());
         }
         request.extensions_mut().insert(self.clone());
         let mut response = next.run(request).await;

@@ -138,11 +138,9 @@ fn check_length(text: &str) -> Result<(), String> {
 
 /// As from pasting into a field that held `https://` already. The second would be read as a host.
 fn has_two_schemes(input: &str) -> bool {
-    fn after_scheme(text: &str) -> Option<&str> {
-        let (scheme, rest) = trim_address(text).split_once(":/")?;
-        ["http", "https"].iter().any(|web| scheme.eq_ignore_ascii_case(web)).then(|| rest.trim_start_matches('/'))
-    }
-    after_scheme(input).and_then(after_scheme).is_some()
+    let Some((scheme, rest)) = input.split_once(":/") else { return false };
+    let host = rest.trim_start_matches('/').split_inclusive(['/', '?', '#']).next().unwrap_or_default();
+    ["http", "https"].iter().any(|web| scheme.eq_ignore_ascii_case(web)) && host.ends_with(":/")
 }
 
 /// `example.com:8080/a` and `user:secret@example.com` parse, with the wrong part as their scheme.
@@ -216,7 +214,7 @@ mod tests {
 
     #[test]
     fn an_address_that_starts_twice_is_refused_but_one_within_another_is_not() {
-        for input in ["https://https://example.com", "HTTP://https:/example.com", "https:// http://example.com"] {
+        for input in ["https://https://example.com", "HTTP://https:/example.com", "https://www.htps://example.com"] {
             assert_eq!(parse(input, Reach::Anywhere), None, "{input}");
         }
         for input in ["https://example.com/web/https://example.org/", "googlechrome://https://example.com"] {

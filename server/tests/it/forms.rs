@@ -42,7 +42,7 @@ fn an_answer_is_for_the_same_browser_for_a_minute_and_is_stored_in_no_readable_f
     assert!(form.send(&browser).expect(409).text().contains("done already"));
     site.tidy();
     assert_eq!(site.count("submissions WHERE answer IS NOT NULL"), 0);
-    form.send(&browser).expect(409);
+    assert!(form.send(&site.visitor()).expect(409).text().contains("done already"));
 
     site.advance(9 * 86_400);
     site.tidy();
@@ -105,7 +105,8 @@ fn an_open_editor_keeps_a_colleagues_changes_and_shows_both_sides_of_a_conflict(
     let conflict = mine.send(&browser).expect(409);
     assert!(conflict.text().contains("changed this to “Theirs”"));
     assert_eq!((link(&site, "b"), again(&conflict).value("link[title]")), (theirs.clone(), "Mine"));
-    again(&conflict).send(&browser).expect(303);
+    let unread = again(&conflict).send(&browser).expect(409);
+    again(&unread).toggle("_shown").send(&browser).expect(303);
     let mut expected = theirs;
     (expected["title"], expected["preview"]["description"]) = (json!("Mine"), json!("More"));
     assert_eq!(link(&site, "b"), expected);
@@ -174,6 +175,7 @@ fn a_form_acts_in_the_workspace_that_its_page_showed() {
     assert_eq!(site.count("links"), 0);
     again(&held).send(&browser).expect(303);
     assert_eq!(link(&site, "a")["long_url"], "https://example.com/");
+    assert_eq!(form.send(&browser).expect(303).header("location"), "/app/links/a?made");
 }
 
 #[test]
@@ -188,4 +190,15 @@ fn a_refused_row_keeps_what_was_typed_in_it() {
         ["a", "b"].map(|tag| PageForm::of(&refusal, "rename-tag", &[("tag", tag)]).value("name").to_owned()),
         ["a", &long]
     );
+}
+
+#[test]
+fn a_password_that_a_colleague_set_meanwhile_is_not_replaced_unasked() {
+    let (site, browser) = with_owner();
+    site.link("a");
+    let editor = PageForm::open(&browser, "/app/links/a", "save-link", &[("link[password]", "mine")]);
+    site.advance(1);
+    site.owner.patch("/api/v1/urls/a", json!({"password": "theirs"})).expect(200);
+    let asked = editor.send(&browser).expect(409);
+    again(&asked).with("link[password]", "mine").toggle("_sure").send(&browser).expect(303);
 }

@@ -69,6 +69,9 @@ fn typed_utm_values_reach_rules_and_sides_and_an_untouched_link_sends_what_it_di
     let expected =
         ["a?utm_source=news", "de?utm_source=own", "app://open", "b?utm_source=news", "c?utm_source=news", "d"];
     assert_eq!(destinations(&site), expected);
+
+    edit(&browser, &[("link[long_url]", "example.com/a")]).expect(303);
+    assert_eq!(destinations(&site), ["a", "de?utm_source=own", "app://open", "b", "c", "d"]);
 }
 
 #[test]
@@ -88,9 +91,10 @@ fn the_rules_page_acts_on_the_rule_it_showed_and_a_conflict_can_be_got_past() {
     assert!(conflicts[1].1.text().contains("10% to https://example.com/theirs"));
     assert_eq!(destinations(&site), ["a", "it", "fr", "theirs"]);
     for (action, conflict) in conflicts {
-        PageForm::of(&conflict, action, &[]).send(&browser).expect(303);
+        let unread = PageForm::of(&conflict, action, &[]).send(&browser).expect(409);
+        PageForm::of(&unread, action, &[]).toggle("_sure").send(&browser).expect(303);
     }
-    assert_eq!(destinations(&site), ["a", "it", "fr", "mine", "my-side"]);
+    assert_eq!(destinations(&site), ["a", "mine", "fr", "my-side"]);
 }
 
 #[test]
@@ -130,6 +134,10 @@ fn what_could_never_work_is_refused_but_still_imports() {
 #[test]
 fn the_page_asks_before_a_mistyped_scheme_and_before_ending_a_link() {
     let (site, browser) = with_link(json!({"long_url": "example.com/a"}));
+    for address in ["htps:example.com", "https://https//example.com", ""] {
+        edit(&browser, &[("link[long_url]", address)]).expect(400);
+    }
+    edit(&browser, &[("link[custom_alias]", " ")]).expect(400);
     site.visit("/a");
     site.settle();
     edit(&browser, &[("link[max_clicks]", "2")]).expect(303);

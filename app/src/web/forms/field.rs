@@ -14,6 +14,8 @@ pub const SWITCH: &str = "_switch";
 pub const ZONE: &str = "_zone";
 /// For each field that showed a stored value: that value's fingerprint, a space and the field's name.
 pub const SHOWN: &str = "_shown";
+/// For each field of text that may be shown: its name, a space and its label.
+pub const LABEL: &str = "_label";
 /// The name of each field whose value is never put in a page.
 pub const SECRET: &str = "_secret";
 /// The name of each such field that was filled in before a refusal.

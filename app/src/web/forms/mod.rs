@@ -141,6 +141,11 @@ impl Caller {
     pub fn ask(&self, field: &str, question: impl Into<String>) -> Result<(), Problem> {
         self.posted.ask(field, question.into())
     }
+
+    /// The same, for a change that would replace someone else's.
+    pub fn ask_to_replace(&self, field: &str, question: String) -> Result<(), Problem> {
+        self.ask(field, question).map_err(|problem| Problem { code: ProblemCode::Conflict, ..problem })
+    }
 }
 
 async fn run(caller: &Caller, mut request: Request) -> (HeaderMap, Result<Bytes, Problem>) {

@@ -17,6 +17,7 @@ use hopline_service::{
 };
 use serde::{Deserialize, Serialize};
 
+use super::field;
 use crate::web::cookies::SESSION_COOKIE;
 
 #[derive(Serialize, Deserialize)]
@@ -28,7 +29,8 @@ struct Answer {
     body: String,
 }
 
-/// `run` answers the request. It is given a problem if the form must not take effect.
+/// `run` answers the request. It is given a problem if the form must not take effect. For a repeat whose answer is
+/// no longer to be had, the problem is on the token's field.
 ///
 /// A form without a token, as a script may send, is simply run.
 pub async fn once<F: Future<Output = Response> + Send>(
@@ -55,7 +57,7 @@ pub async fn once<F: Future<Output = Response> + Send>(
             }
             Ok(Arrival::Repeat(_)) => {
                 let repeated = ProblemCode::Conflict.because("This was done already, so it was not done again.");
-                run(request, Some(repeated)).await
+                run(request, Some(repeated.on(field::TOKEN))).await
             }
             Err(error) => run(request, Some(error.into())).await,
         }

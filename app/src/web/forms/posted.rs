@@ -61,14 +61,15 @@ pub(in crate::web) async fn receive(
     };
     let too_large = || ProblemCode::TooLarge.because(format!("A form may hold at most {} KB.", MAX_FORM_BYTES >> 10));
     let refusal = content.is_none().then(too_large);
-    let content = content.unwrap_or_default();
-    let posted = Posted { refusal, ..Posted::parse(&content) };
+    let posted = Posted { refusal, ..Posted::parse(&content.unwrap_or_default()) };
+    // Alike for a form and for the copy of it that was held to be sent again.
+    let content = encoded(posted.pairs().filter(|(name, _)| *name != field::SWITCH));
     let token = posted.value(field::TOKEN).map(str::to_owned);
     let run = move |mut request: Request, refusal: Option<Problem>| {
         request.extensions_mut().insert(Arc::new(Posted { refusal: posted.refusal.clone().or(refusal), ..posted }));
         next.run(request)
     };
-    once(hopline, token.as_deref(), &content, visitor.address, Request::from_parts(parts, body), run).await
+    once(hopline, token.as_deref(), content.as_bytes(), visitor.address, Request::from_parts(parts, body), run).await
 }
 
 pub(super) fn is_upload(headers: &HeaderMap) -> bool {
@@ -116,8 +117,9 @@ impl Posted {
         self.shown.get(name).map_or_else(|| self.has(name), |shown| shown.is_changed)
     }
 
-    pub fn is_in_conflict(&self, name: &str) -> bool {
-        self.conflicts.iter().any(|other| other == name)
+    /// For a field in conflict, the fingerprint of what its user had been shown.
+    pub fn conflict(&self, name: &str) -> Option<&str> {
+        Some(&self.shown.get(name).filter(|_| self.conflicts.iter().any(|other| other == name))?.fingerprint)
     }
 
     fn is_blank(&self, name: &str) -> bool {
@@ -165,7 +167,14 @@ impl Posted {
 
     /// The body that its server function is given.
     pub(super) fn arguments(&self) -> String {
-        let own = self.pairs().filter(|(name, _)| !name.starts_with(field::PREFIX));
-        form_urlencoded::Serializer::new(String::new()).extend_pairs(own).finish()
+        encoded(self.pairs().filter(|(name, _)| !name.starts_with(field::PREFIX)))
     }
+
+    pub(in crate::web) fn is_repeat(&self) -> bool {
+        self.refusal.as_ref().is_some_and(|refusal| refusal.field.as_deref() == Some(field::TOKEN))
+    }
+}
+
+fn encoded<'a>(pairs: impl Iterator<Item = (&'a String, &'a String)>) -> String {
+    form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
 }

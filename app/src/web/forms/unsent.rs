@@ -1,6 +1,10 @@
-//! The page that holds a form which could be neither run nor shown again, as when its session has ended.
+//! The pages for a form that is neither run nor shown again: one that holds it, as when its session has ended, and one
+//! for a repeat.
 
-use axum::response::{IntoResponse, Response};
+use axum::{
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
 use hopline_domain::{Problem, ProblemCode};
 use leptos::prelude::*;
 
@@ -10,14 +14,25 @@ use crate::{
     web::Caller,
 };
 
+/// More text fields than any form has.
+const MAX_LISTED: usize = 40;
 const TITLE: &str = "That was not saved";
 
 impl Caller {
+    pub(in crate::web) fn repeat_page(&self) -> Response {
+        let (title, page) = ("That was done already", self.uri.to_string());
+        let content = move || {
+            view! {
+                <Panel title lead="This form was sent before, so it was not done again.">
+                    <a class="button primary" href=page>"Back to the page"</a>
+                </Panel>
+            }
+            .into_any()
+        };
+        (StatusCode::CONFLICT, self.render(title, Box::new(content))).into_response()
+    }
+
     pub(in crate::web) fn unsent_page(&self, problem: Problem) -> Response {
-        // An upload's file cannot be held.
-        if !self.posted.has(field::ACTION) {
-            return self.problem_page(problem);
-        }
         let is_elsewhere = |id: &i64| self.actor.member().is_ok_and(|member| member.workspace_id != *id);
         let shown = self.posted.workspace().filter(is_elsewhere);
         let other = self.workspaces.iter().find(|(id, _)| Some(*id) == shown).map(|(_, name)| name);
@@ -34,7 +49,6 @@ impl Caller {
             None => (problem.detail.clone(), "Send it again".into()),
         };
         let mut fields = to_send_again(&self.posted);
-        fields.push((field::TOKEN.to_owned(), self.hopline.form_token()));
         fields.extend(other.map(|_| (field::SWITCH.to_owned(), String::new())));
         let (entered, action) = (entered(&self.posted), self.uri.to_string());
         let content = move || {
@@ -58,7 +72,7 @@ impl Caller {
 /// Without its secrets, which the form then asks for again.
 fn to_send_again(posted: &Posted) -> Vec<(String, String)> {
     let secrets = posted.values(field::SECRET);
-    let kept = posted.pairs().filter(|(name, _)| ![field::TOKEN, field::AGAIN, field::SWITCH].contains(&name.as_str()));
+    let kept = posted.pairs().filter(|(name, _)| ![field::AGAIN, field::SWITCH].contains(&name.as_str()));
     let kept =
         kept.map(|(name, value)| (name.clone(), if secrets.contains(name) { String::new() } else { value.clone() }));
     let typed = secrets.iter().filter(|name| posted.had_secret(name));
@@ -67,17 +81,12 @@ fn to_send_again(posted: &Posted) -> Vec<(String, String)> {
 
 /// So that it can be copied, if sending it again does not help.
 fn entered(posted: &Posted) -> Option<AnyView> {
-    let is_entered = |(name, value): &(&String, &String)| {
-        !name.starts_with(field::PREFIX)
-            && !value.is_empty()
-            && posted.is_changed(name)
-            && !posted.lists(field::SECRET, name)
+    let row = |entry: &String| {
+        let (name, label) = entry.split_once(' ')?;
+        let typed = posted.value(name).filter(|typed| !typed.is_empty() && posted.is_changed(name))?;
+        Some(view! { <dt>{label.to_owned()}</dt> <dd>{typed.to_owned()}</dd> })
     };
-    let row = |(name, value): (&String, &String)| {
-        let label = name.split(['[', ']', '_']).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
-        view! { <dt>{label}</dt> <dd>{value.clone()}</dd> }
-    };
-    let rows: Vec<_> = posted.pairs().filter(is_entered).map(row).collect();
-    let list = |rows| view! { <details class="fold" open><summary>"What the form held"</summary><dl class="entered">{rows}</dl></details> };
+    let rows: Vec<_> = posted.values(field::LABEL).iter().take(MAX_LISTED).filter_map(row).collect();
+    let list = |rows| view! { <details class="fold" open><summary>"What you typed"</summary><dl class="entered">{rows}</dl></details> };
     (!rows.is_empty()).then(|| list(rows).into_any())
 }
