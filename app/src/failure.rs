@@ -9,12 +9,23 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure(pub Problem);
 
+impl Failure {
+    /// Whether the caller may no longer see what they asked for, as opposed to a fault that may pass.
+    pub fn ends_access(&self) -> bool {
+        use ProblemCode::{Conflict, Forbidden, Gone, NotFound, Unauthorized};
+        matches!(self.0.code, Unauthorized | Forbidden | NotFound | Gone | Conflict)
+    }
+}
+
 impl FromServerFnError for Failure {
     type Encoder = JsonEncoding;
 
     fn from_server_fn_error(error: ServerFnErrorErr) -> Self {
+        let unreachable = || ProblemCode::Unavailable.because("Hopline cannot be reached.");
         Self(match error {
-            ServerFnErrorErr::Request(_) => ProblemCode::Unavailable.because("Hopline cannot be reached."),
+            ServerFnErrorErr::Request(_) => unreachable(),
+            // In the browser, an answer that cannot be read is a proxy's error page, or was cut off.
+            ServerFnErrorErr::Deserialization(_) if cfg!(not(feature = "ssr")) => unreachable(),
             _ => ProblemCode::InvalidRequest.because("The form was incomplete. Reload the page and try again."),
         })
     }

@@ -111,7 +111,10 @@ test("a shared page opens without an account until it is revoked", async ({ page
   await page.goto(address);
   await expect(page.getByRole("heading", { level: 1 })).toContainText("/sale");
   await page.goto("/app/settings/shared");
-  await button(page, "Revoke").click();
+  await page.locator("summary", { hasText: "Revoke" }).click();
+  await expect(page.getByText(/loses the figures of the link “.*\/sale”/)).toBeVisible();
+  await inspect("shared-revoke");
+  await button(page, "Revoke this page").click();
   await expect(page.getByRole("status")).toContainText("no longer works");
   expect(await status()).toBe(404);
 });

@@ -95,7 +95,8 @@ impl Feed {
 impl Hopline {
     pub(crate) async fn begin_change(&self, new_links: usize) -> Result<Change> {
         let (known, db) = (self.feed.position(), self.db.begin().await?);
-        let advance = "UPDATE feed_head SET position = position + 1, last_link_id = last_link_id + $1
+        let advance = "UPDATE feed_head SET position = position + 1, last_link_id = last_link_id + $1,
+            last_edit = CASE WHEN $1 = 0 THEN position + 1 ELSE last_edit END
             RETURNING position, last_link_id, EXISTS (SELECT 1 FROM webhooks)";
         let (position, last, has_webhooks): (i64, i64, bool) = db.one(sql!(advance, new_links as i64)).await?;
         let link_ids = last - new_links as i64 + 1..=last;

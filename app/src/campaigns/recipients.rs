@@ -46,8 +46,9 @@ pub async fn recipients_page(
     let sheets = if actor.may(Permission::EditLinks) { Some(hopline.sheets(actor, &name).await?) } else { None };
     let text = message.text.and_then(|text| text.parse().ok()).unwrap_or(USUAL_TEXT);
     let (characters, segments) = hopline.campaign_savings(actor, &name, text).await?;
-    let (list, clicked, links) =
-        (format!("{}/recipients.csv?clicked=", campaign_path(&name)), campaign.links_clicked, campaign.links);
+    let list = |clicked| caller.download_link(&format!("{}/recipients.csv?clicked={clicked}", campaign_path(&name)));
+    let ([who_clicked, who_did_not], clicked, links) =
+        ([true, false].map(list), campaign.links_clicked, campaign.links);
     let hint = format!(
         "CSV or xlsx with column names, up to {} rows and {MAX_FILE_MEGABYTES} MB.",
         grouped(MAX_SHEET_ROWS as i64)
@@ -63,8 +64,8 @@ pub async fn recipients_page(
             {(links > 0).then(|| view! {
                 <Section title="Who clicked" lead="By each link's reference. Previews by messaging apps and other bots do not count.">
                     <div class="buttons">
-                        <a class="button" href=format!("{list}true")>{icons::DOWNLOAD.view()} {format!("{} who clicked", grouped(clicked))}</a>
-                        <a class="button" href=format!("{list}false")>{icons::DOWNLOAD.view()} {format!("{} who did not", grouped(links - clicked))}</a>
+                        <a class="button" href=who_clicked>{icons::DOWNLOAD.view()} {format!("{} who clicked", grouped(clicked))}</a>
+                        <a class="button" href=who_did_not>{icons::DOWNLOAD.view()} {format!("{} who did not", grouped(links - clicked))}</a>
                     </div>
                 </Section>
                 <Section title="Saved in text messages" lead="Against sending each whole destination, in the basic SMS alphabet.">

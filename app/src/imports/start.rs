@@ -41,6 +41,8 @@ pub async fn imports_page(caller: Caller, request: Request) -> PageResult {
     };
     let hint = format!("CSV, xlsx, JSON, JSON Lines or a YOURLS SQL dump, up to {MAX_FILE_MEGABYTES} MB.");
     let status = problem.as_ref().map(status_of).unwrap_or_default();
+    let [csv, jsonl] =
+        ["csv", "jsonl"].map(|format| caller.download_link(&format!("/app/settings/export?format={format}")));
     let page = caller.settings_page("Import and export", || {
         view! {
             {imports.map(|imports| view! {
@@ -59,8 +61,8 @@ pub async fn imports_page(caller: Caller, request: Request) -> PageResult {
             })}
             <Section title="Export" lead="Both import again. CSV is for spreadsheets, and JSON Lines also holds every click.">
                 <div class="buttons">
-                    <a class="button" href="/app/settings/export?format=csv">{icons::DOWNLOAD.view()} "CSV"</a>
-                    <a class="button" href="/app/settings/export?format=jsonl">{icons::DOWNLOAD.view()} "JSON Lines"</a>
+                    <a class="button" href=csv>{icons::DOWNLOAD.view()} "CSV"</a>
+                    <a class="button" href=jsonl>{icons::DOWNLOAD.view()} "JSON Lines"</a>
                 </div>
             </Section>
         }

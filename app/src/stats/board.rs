@@ -46,6 +46,8 @@ pub struct Choice {
     pub label: String,
     pub href: String,
     pub is_current: bool,
+    /// What to know before choosing it.
+    pub note: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -54,29 +54,35 @@ impl Viewing {
     /// `None` if the board of version `seen` is still current.
     pub async fn board(&self, seen: Option<&str>) -> Result<Option<Board>, Problem> {
         let (hopline, question) = (&self.caller.hopline, self.params.question(&self.now)?);
-        // The browser may have told its zone since the last board.
-        let zone = format!("{} ", question.query.timezone.as_deref().unwrap_or_default());
+        // Neither is part of the figures' own version. The browser may have told its zone since the last board.
+        let context = format!("{} {} ", question.query.timezone.as_deref().unwrap_or_default(), self.title());
         // Anyone may hold a shared address, so even its first load takes its turn.
-        let found = match seen.and_then(|seen| seen.strip_prefix(&zone)).or(self.share().map(|_| "")) {
+        let found = match seen.and_then(|seen| seen.strip_prefix(&context)).or(self.share().map(|_| "")) {
             Some(seen) => hopline.refreshed_overview(&self.reader, &question, seen).await,
             None => {
                 let version = hopline.figures_version(&self.reader).await?;
                 hopline.overview(&self.reader, &question).await.map(|overview| Some((version, overview.into())))
             }
         };
-        let (version, board, interval) = match found {
+        let (version, board, interval, shortfall) = match found {
             Ok(None) => return Ok(None),
             Ok(Some((version, overview))) => {
-                (version, self.figures(&overview, &question), Some(overview.stats.interval))
+                let shortfall = overview.kept_since.map(|since| {
+                    let since = self.now.time_zone().to_datetime(since).strftime("%-d %b %Y, %H:%M");
+                    format!("Those before {since} are no longer kept.")
+                });
+                (version, self.figures(&overview, &question), Some(overview.stats.interval), shortfall)
             }
             Err(Error::Refused(problem)) if problem.code == ProblemCode::DetailNotKept => {
                 let board = Board { problem: Some(problem.detail), ..Board::default() };
-                (hopline.figures_version(&self.reader).await?, board, question.query.interval)
+                let shortfall = Some("The older ones are no longer kept.".to_owned());
+                (hopline.figures_version(&self.reader).await?, board, question.query.interval, shortfall)
             }
             Err(error) => return Err(error.into()),
         };
         let tags = if self.share().is_some() { Vec::new() } else { hopline.tags(&self.caller.actor).await? };
-        Ok(Some(Board { version: zone + &version, controls: self.controls(&question, interval, tags), ..board }))
+        let controls = self.controls(&question, interval, tags, shortfall);
+        Ok(Some(Board { version: format!("{context}{version}"), controls, ..board }))
     }
 
     pub fn share(&self) -> Option<&Share> {
@@ -95,7 +101,7 @@ impl Viewing {
             .unwrap_or_else(|| "Analytics".to_owned())
     }
 
-    fn figures(&self, Overview { stats, before, response, latest }: &Overview, question: &Question) -> Board {
+    fn figures(&self, Overview { stats, before, response, latest, .. }: &Overview, question: &Question) -> Board {
         let headline = |label: &str, figure: fn(&Totals) -> i64| Headline {
             label: label.to_owned(),
             value: figure(&stats.totals),

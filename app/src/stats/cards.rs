@@ -11,45 +11,42 @@ use super::board::{Card, Event, Row};
 const FOLDED_ROWS: usize = 7;
 const SHADES: i64 = 5;
 
-/// Rows stay in place as their counts change, so that focus does too.
+/// Each place in the list keeps its element, whichever row is in it, so that no update takes the focus away.
 #[component]
 pub fn Ranking(card: Memo<Card>, counted: Memo<String>) -> impl IntoView {
-    // Only links that a reader may not see share a name, and then their number tells them apart.
-    let keyed = Memo::new(move |_| {
-        let key = |(at, row): (usize, &Row)| (row.label.clone(), row.href.clone().ok_or(at));
-        card.with(|card| Vec::from_iter(card.rows.iter().enumerate().map(key)))
-    });
-    let row = move |key: (String, Result<String, usize>)| {
-        let current = Memo::new(move |_| {
-            let at = keyed.with(|keys| keys.iter().position(|other| *other == key))?;
-            card.with(|card| Some((card.rows.get(at)?.clone(), card.rows.first()?.clicks)))
-        });
-        let (Row { label, flag, href, .. }, _) = current.get_untracked().unwrap_or_default();
-        let clicks = move || {
-            current.with(|current| current.as_ref().map_or((0, 1), |(row, most)| (row.clicks, row.clicks.max(*most))))
+    let length = Memo::new(move |_| card.with(|card| card.rows.len()));
+    let most = Memo::new(move |_| card.with(|card| card.rows.iter().fold(1, |most, row| row.clicks.max(most))));
+    let place = move |at: usize| {
+        let row = Memo::new(move |_| card.with(|card| card.rows.get(at).cloned().unwrap_or_default()));
+        let content = move || match row.get() {
+            Row { label, .. } if label.is_empty() => {
+                view! { <span class="value note">"No longer listed"</span> }.into_any()
+            }
+            Row { label, flag, clicks, .. } => view! {
+                {flag.map(|flag| view! { <span aria-hidden="true">{flag}</span> })}
+                <span class="value">{label}</span>
+                <b>{grouped(clicks)}</b>
+            }
+            .into_any(),
         };
         view! {
             <li>
-                <a href=href>
-                    <svg aria-hidden="true"><rect height="100%" rx="5" width=move || format!("{:.1}%", clicks().0 as f64 * 100.0 / clicks().1.max(1) as f64) /></svg>
-                    {flag.map(|flag| view! { <span aria-hidden="true">{flag}</span> })}
-                    <span class="value">{label}</span>
-                    <b>{move || grouped(clicks().0)}</b>
+                <a href=move || row.get().href tabindex=move || if row.read().href.is_some() { "0" } else { "-1" }>
+                    <svg aria-hidden="true"><rect height="100%" rx="5" width=move || format!("{:.1}%", row.read().clicks as f64 * 100.0 / most.get() as f64) /></svg>
+                    {content}
                 </a>
             </li>
         }
     };
-    let part =
-        move |skipped: usize, most: usize| move || Vec::from_iter(keyed.get().into_iter().skip(skipped).take(most));
-    let hidden_rows = move || keyed.with(Vec::len).saturating_sub(FOLDED_ROWS);
+    let hidden_rows = move || length.get().saturating_sub(FOLDED_ROWS);
     view! {
         <section class="card ranking">
             <header><h2>{card.get_untracked().title}</h2> <span class="note">{counted}</span></header>
-            <ol><For each=part(0, FOLDED_ROWS) key=Clone::clone children=row /></ol>
-            <p class="note nothing" hidden=move || !keyed.with(Vec::is_empty)>"Nothing yet"</p>
+            <ol><For each=move || 0..length.get().min(FOLDED_ROWS) key=Clone::clone children=place /></ol>
+            <p class="note nothing" hidden=move || length.get() != 0>"Nothing yet"</p>
             <details hidden=move || hidden_rows() == 0>
                 <summary class="note">{move || format!("{} more", hidden_rows())}</summary>
-                <ol><For each=part(FOLDED_ROWS, usize::MAX) key=Clone::clone children=row /></ol>
+                <ol><For each=move || FOLDED_ROWS..length.get() key=Clone::clone children=place /></ol>
             </details>
         </section>
     }
@@ -83,7 +80,7 @@ pub fn HeatMap(hours: Memo<[[i64; 24]; 7]>, zone: Memo<String>) -> impl IntoView
 }
 
 #[component]
-pub fn Latest(events: Memo<Vec<Event>>) -> impl IntoView {
+pub fn Latest(events: Memo<Vec<Event>>, is_live: Signal<bool>) -> impl IntoView {
     let event = |Event { time, link, flag, detail }| {
         view! {
             <li>
@@ -95,7 +92,10 @@ pub fn Latest(events: Memo<Vec<Event>>) -> impl IntoView {
     };
     view! {
         <section class="card latest">
-            <header><h2>"Latest clicks"</h2> <span class="note live">"Live"</span></header>
+            <header>
+                <h2>"Latest clicks"</h2>
+                <span class="note" class:live=is_live>{move || if is_live.get() { "Live" } else { "Not updating" }}</span>
+            </header>
             <ol>{move || events.get().into_iter().map(event).collect_view()}</ol>
             <p class="note nothing" hidden=move || !events.with(Vec::is_empty)>"Nothing yet"</p>
         </section>

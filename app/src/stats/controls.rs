@@ -36,7 +36,7 @@ pub(super) fn whose(bots: Bots) -> &'static str {
 }
 
 fn choice(label: impl Into<String>, href: String, is_current: bool) -> Choice {
-    Choice { label: label.into(), href, is_current }
+    Choice { label: label.into(), href, is_current, note: None }
 }
 
 /// Labelled by its current choice.
@@ -46,7 +46,14 @@ fn menu(otherwise: impl Into<String>, choices: Vec<Choice>) -> Menu {
 }
 
 impl Viewing {
-    pub(super) fn controls(&self, question: &Question, interval: Option<Interval>, tags: Vec<String>) -> Controls {
+    /// `shortfall` says which clicks are missing from the download of each click.
+    pub(super) fn controls(
+        &self,
+        question: &Question,
+        interval: Option<Interval>,
+        tags: Vec<String>,
+        shortfall: Option<String>,
+    ) -> Controls {
         let params = &self.params;
         let pill = |(name, filter): (&str, Filter)| {
             let value = filter(&mut params.clone()).take().filter(|_| name != "Campaign" || !self.is_campaigns_page)?;
@@ -60,8 +67,13 @@ impl Viewing {
         let tag = |name: String| choice(name.clone(), params.with(|params| params.tag = Some(name)), false);
         let all_tags = (tags.len() > LISTED_TAGS).then(|| choice("All tags…", "/app/settings/tags".to_owned(), false));
         let tags = menu("Tag", tags.into_iter().take(LISTED_TAGS).map(tag).chain(all_tags).collect());
-        let menus =
-            [tags, menu("", bots.into()), self.steps(question, interval), self.periods(), menu("More", self.extras())];
+        let menus = [
+            tags,
+            menu("", bots.into()),
+            self.steps(question, interval),
+            self.periods(),
+            menu("More", self.extras(shortfall)),
+        ];
 
         let first_day = question.query.from.map(|from| from.to_zoned_datetime(self.now.time_zone().clone()).date());
         let (first, last) = params.custom_range().unwrap_or((first_day.unwrap_or(self.now.date()), self.now.date()));
@@ -117,22 +129,26 @@ impl Viewing {
         )
     }
 
-    fn extras(&self) -> Vec<Choice> {
+    fn extras(&self, shortfall: Option<String>) -> Vec<Choice> {
         if self.share().is_some() {
             return Vec::new();
         }
-        let Params { link, tag, campaign, .. } = self.params.clone();
-        let (query, subject) =
-            (self.params.with(|_| {}), Params { link: link.clone(), tag, campaign, ..Params::default() }.with(|_| {}));
+        let Params { link, tag, campaign, domain, .. } = self.params.clone();
+        let domain = domain.filter(|_| link.is_some());
+        let subjects = Params { link: link.clone(), tag, campaign, domain, ..Params::default() }.with(|_| {});
+        let file = |label, name| {
+            let address = format!("/app/analytics/{name}.csv{}", self.params.with(|_| {}));
+            choice(label, self.caller.download_link(&address), false)
+        };
         let extras = [
-            link.map(|code| ("Open the link's settings", link_path(&code))),
-            Some(("Download these figures (CSV)", format!("/app/analytics/figures.csv{query}"))),
-            Some(("Download each click (CSV)", format!("/app/analytics/clicks.csv{query}"))),
+            link.map(|code| choice("Open the link's settings", link_path(&code), false)),
+            Some(file("Download these figures (CSV)", "figures")),
+            Some(Choice { note: shortfall, ..file("Download each click (CSV)", "clicks") }),
             self.caller
                 .actor
                 .may(Permission::EditLinks)
-                .then(|| ("Share a read-only page", format!("/app/settings/shared{subject}"))),
+                .then(|| choice("Share a read-only page", format!("/app/settings/shared{subjects}"), false)),
         ];
-        extras.into_iter().flatten().map(|(label, href)| choice(label, href, false)).collect()
+        extras.into_iter().flatten().collect()
     }
 }

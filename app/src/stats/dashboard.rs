@@ -12,6 +12,7 @@ use super::{
     board::{Board, Choice, Controls, Headline, Menu},
     cards::{HeatMap, Latest, Ranking},
     chart::Chart,
+    row_order::keep_in_place,
 };
 use crate::{
     failure::Failure,
@@ -35,9 +36,12 @@ pub async fn load_board(source: Source, query: String, seen: Option<String>) -> 
 struct State {
     source: StoredValue<Source>,
     query: StoredValue<String>,
+    /// The newest from the server.
+    latest: StoredValue<Board>,
+    /// That one as it is on show.
     board: RwSignal<Board>,
-    /// Why the board on show is out of date.
-    failure: RwSignal<Option<String>>,
+    /// Why the last refresh failed.
+    failure: RwSignal<Option<Failure>>,
     /// The address has changed, and its board has yet to arrive.
     is_behind: RwSignal<bool>,
 }
@@ -45,17 +49,55 @@ struct State {
 impl State {
     async fn load(self) {
         let query = self.query.get_value();
-        let seen = (!self.is_behind.get_untracked()).then(|| self.board.with_untracked(|board| board.version.clone()));
-        let loaded = load_board(self.source.get_value(), query.clone(), seen).await;
+        let seen = (!self.is_behind.get_untracked()).then(|| self.latest.read_value().version.clone());
+        let loaded = load_board(self.source.get_value(), query.clone(), seen.clone()).await;
         if self.query.get_value() != query {
             return;
         }
-        self.failure.set(loaded.as_ref().err().map(|failure| failure.0.detail.clone()));
-        if let Ok(Some(board)) = loaded {
+        self.failure.set(loaded.as_ref().err().cloned());
+        match loaded {
+            Ok(Some(board)) => self.receive(board),
+            Err(failure) if failure.ends_access() => return self.clear(failure),
+            _ => {}
+        }
+        let latest = self.latest.get_value();
+        self.show(if seen.is_some() { self.around_viewer(latest) } else { latest });
+    }
+
+    fn receive(self, board: Board) {
+        self.latest.set_value(board);
+        self.is_behind.set(false);
+    }
+
+    /// Only the filters stay. They come from the address, and one of them may be what was refused.
+    fn clear(self, Failure(problem): Failure) {
+        let pills = self.latest.read_value().controls.pills.clone();
+        let controls = Controls { title: "Analytics".to_owned(), pills, ..Controls::default() };
+        self.receive(Board { controls, problem: Some(problem.detail), ..Board::default() });
+        self.show(self.latest.get_value());
+    }
+
+    fn show(self, board: Board) {
+        if *self.board.read_untracked() != board {
             document().set_title(&format!("{} · Hopline", board.controls.title));
             self.board.set(board);
-            self.is_behind.set(false);
         }
+    }
+
+    /// Leaves in place what the viewer may be about to choose. A later refresh catches up once they have moved on.
+    fn around_viewer(self, mut board: Board) -> Board {
+        let shown = self.board.read_untracked();
+        let exists = |selector: &str| matches!(document().query_selector(selector), Ok(Some(_)));
+        let is_in_use = |at: &usize| {
+            exists(&format!(".ranking:nth-of-type({}) :is(li:hover, summary:hover, :focus-visible)", at + 1))
+        };
+        if let Some(in_use) = (0..shown.cards.len()).rfind(is_in_use) {
+            board.cards = keep_in_place(&shown.cards, board.cards, in_use);
+        }
+        if exists(".dashboard-bar :is(details[open], summary:focus-visible)") {
+            board.controls.menus = shown.controls.menus.clone();
+        }
+        board
     }
 
     fn follow_address(self) {
@@ -91,11 +133,19 @@ pub fn Dashboard(source: Source, query: String, board: Board) -> impl IntoView {
     let state = State {
         source: StoredValue::new(source),
         query: StoredValue::new(query),
+        latest: StoredValue::new(board.clone()),
         board: RwSignal::new(board),
         failure: RwSignal::default(),
         is_behind: RwSignal::default(),
     };
-    poll(Duration::from_secs(1), move || state.load());
+    let is_stalled = poll(Duration::from_secs(1), move || state.load());
+    let is_refused = Memo::new(move |_| state.failure.read().as_ref().is_some_and(Failure::ends_access));
+    let why_stale = Memo::new(move |_| {
+        let failure = state.failure.get().map(|failure| failure.0.detail);
+        failure
+            .or_else(|| is_stalled.get().then(|| "Hopline is not answering.".to_owned()))
+            .filter(|_| !is_refused.get())
+    });
     Effect::new(move || {
         window_event_listener(ev::popstate, move |_| state.follow_address());
     });
@@ -119,8 +169,10 @@ pub fn Dashboard(source: Source, query: String, board: Board) -> impl IntoView {
             on:click=move |event| _ = state.follow_link(&event)
         >
             {move || bar(controls.get())}
-            {move || state.failure.get().or(problem.get()).map(|problem| view! {
-                <p class="banner bad" role="alert">{problem}</p>
+            {move || problem.get().map(|problem| view! {
+                <p class="banner bad" role="alert">
+                    {problem} " " {move || is_refused.get().then(|| view! { <a href="">"Reload"</a> })}
+                </p>
             })}
             {move || hint.get().map(|hint| view! { <p class="banner">{hint}</p> })}
             <div class="figures" hidden=move || problem.with(Option::is_some)>
@@ -137,9 +189,15 @@ pub fn Dashboard(source: Source, query: String, board: Board) -> impl IntoView {
                         hours=state.part(|board| board.heat_map)
                         zone=state.part(|board| board.controls.zone.clone())
                     />
-                    <Latest events=state.part(|board| board.latest.clone()) />
+                    <Latest
+                        events=state.part(|board| board.latest.clone())
+                        is_live=Signal::derive(move || why_stale.read().is_none())
+                    />
                 </div>
             </div>
+            {move || why_stale.get().map(|reason| view! {
+                <p class="banner bad stale" role="alert">{format!("These figures are not up to date. {reason}")}</p>
+            })}
         </div>
     }
 }
@@ -150,9 +208,12 @@ fn bar(Controls { title, pills, menus, range, kept_fields, .. }: Controls) -> An
         view! { <a class="pill" href=href aria-label=name><span>{label}</span> {icons::CLOSE.view()}</a> }
     };
     let menu = |Menu { label, choices, has_custom_range }| {
-        let choice = |Choice { label, href, is_current }| {
+        let choice = |Choice { label, href, is_current, note }| {
             view! {
-                <a href=href>{label} {is_current.then(|| icons::CHECK.view())}</a>
+                <a href=href>
+                    <span>{label} {note.map(|note| view! { <small class="note">{note}</small> })}</span>
+                    {is_current.then(|| icons::CHECK.view())}
+                </a>
             }
         };
         let [from, to] = range.clone();

@@ -12,6 +12,7 @@ mod dashboard;
 mod pages;
 #[cfg(feature = "ssr")]
 mod params;
+mod row_order;
 
 #[cfg(feature = "ssr")]
 pub use pages::{analytics_page, campaign_dashboard, clicks_csv, figures_csv, shared_page};

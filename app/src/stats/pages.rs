@@ -1,5 +1,5 @@
 use axum::{extract::Path, http::HeaderValue};
-use hopline_domain::Problem;
+use hopline_domain::{Problem, stats::StatsQuery};
 use leptos::prelude::*;
 
 use super::{
@@ -66,5 +66,7 @@ pub async fn figures_csv(caller: Caller) -> PageResult {
 pub async fn clicks_csv(caller: Caller) -> PageResult {
     let Viewing { params, now, .. } =
         Viewing::new(caller.clone(), None, caller.uri.query().unwrap_or_default()).await?;
-    Ok(download(caller.hopline.clicks_csv(&caller.actor, &params.question(&now)?.query).await?))
+    // Unless told, a list of clicks includes bots and the page does not.
+    let query = StatsQuery { bots: Some(params.bots.unwrap_or_default()), ..params.question(&now)?.query };
+    Ok(download(caller.hopline.clicks_csv(&caller.actor, &query).await?))
 }

@@ -2,6 +2,7 @@
 
 mod caller;
 mod cookies;
+mod downloads;
 mod forms;
 mod page;
 mod routes;

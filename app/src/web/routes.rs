@@ -18,7 +18,7 @@ use tower_sessions::{
     cookie::{SameSite, time::Duration},
 };
 
-use super::{Assets, Caller, PageResult, caller, cookies::SESSION_COOKIE, forms};
+use super::{Assets, Caller, PageResult, caller, cookies::SESSION_COOKIE, downloads, forms};
 use crate::{accounts, campaigns, console, home, imports, links, settings, stats};
 
 /// A little more than a file may be, so that the service is the one to refuse it, and says why.
@@ -51,13 +51,13 @@ fn pages() -> Vec<(&'static str, MethodRouter)> {
             "/app/campaigns/{name}/recipients",
             page(campaigns::recipients_page).layer(DefaultBodyLimit::max(MAX_UPLOAD_BYTES)),
         ),
-        ("/app/campaigns/{name}/recipients.csv", get(campaigns::recipients_csv)),
+        ("/app/campaigns/{name}/recipients.csv", file(campaigns::recipients_csv)),
         ("/app/campaigns/{name}/settings", page(campaigns::settings_page)),
         ("/app/sheets/{id}", page(campaigns::sheet_page)),
         ("/app/sheets/{id}/download", get(campaigns::sheet_file)),
         ("/app/analytics", page(stats::analytics_page)),
-        ("/app/analytics/figures.csv", get(stats::figures_csv)),
-        ("/app/analytics/clicks.csv", get(stats::clicks_csv)),
+        ("/app/analytics/figures.csv", file(stats::figures_csv)),
+        ("/app/analytics/clicks.csv", file(stats::clicks_csv)),
         ("/app/shared/{token}", page(stats::shared_page)),
         ("/app/settings/shared", page(settings::shared_page)),
         ("/app/settings/workspace", page(settings::workspace_page)),
@@ -71,7 +71,7 @@ fn pages() -> Vec<(&'static str, MethodRouter)> {
         ("/app/settings/imports", page(imports::imports_page).layer(DefaultBodyLimit::max(MAX_UPLOAD_BYTES))),
         ("/app/settings/imports/{id}", page(imports::import_page)),
         ("/app/settings/imports/{id}/rows.csv", get(imports::rows_csv)),
-        ("/app/settings/export", get(imports::export)),
+        ("/app/settings/export", file(imports::export)),
         ("/app/settings/account", page(settings::account_page)),
         ("/app/settings/account/two-factor", page(settings::two_factor_page)),
         ("/app/admin", page(console::overview_page)),
@@ -90,6 +90,11 @@ fn pages() -> Vec<(&'static str, MethodRouter)> {
 /// A form posts to the page it is on, which is shown again if the form is refused.
 fn page<T: 'static>(handler: impl Handler<T, ()>) -> MethodRouter {
     on(MethodFilter::GET.or(MethodFilter::POST), handler).layer(from_fn(forms::submit))
+}
+
+/// A download whose address would fit any workspace. Link to it with [`Caller::download_link`].
+fn file<T: 'static>(handler: impl Handler<T, ()>) -> MethodRouter {
+    get(handler).route_layer(from_fn(downloads::check_workspace))
 }
 
 /// Every page, then every server function.

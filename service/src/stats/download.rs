@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use hopline_domain::stats::{SingleClick, StatsQuery};
+use jiff::tz::TimeZone;
 
-use super::Reader;
+use super::{Reader, report::zone};
 use crate::{Actor, Download, Hopline, Result, tables::CsvWriter};
 
 const CLICKS_A_READ: usize = 20_000;
@@ -12,15 +13,18 @@ const CLICK_COLUMNS: &str =
     "at,short_code,reference,country,referrer,device,browser,os,user_agent,is_bot,is_qr,is_unique,domain";
 
 impl Hopline {
-    /// Newest first. The first rows are read before this returns, so a bad query fails here.
+    /// Newest first, timed in the query's zone. If older clicks are no longer kept, the file's name says so.
+    /// The first rows are read before this returns, so a bad query fails here.
     pub async fn clicks_csv(self: &Arc<Self>, actor: &Actor, query: &StatsQuery) -> Result<Download> {
         let (hopline, reader, query) = (self.clone(), Reader::Actor(actor.clone()), query.clone());
         let mut page = self.click_page(reader.clone(), query.clone(), None, CLICKS_A_READ).await?;
-        Download::start("hopline-clicks.csv", move |runtime, output| {
+        let zone = zone(&query)?;
+        let since = page.kept_since.map(|at| format!("-since-{}", zone.to_datetime(at).strftime("%F-%H%M")));
+        Download::start(format!("hopline-clicks{}.csv", since.unwrap_or_default()), move |runtime, output| {
             let mut csv = CsvWriter::new(output)?;
             csv.row(CLICK_COLUMNS.split(','))?;
             loop {
-                page.items.into_iter().try_for_each(|click| csv.row(click_row(click)))?;
+                page.items.into_iter().try_for_each(|click| csv.row(click_row(click, &zone)))?;
                 let Some(after) = page.next_cursor else { return Ok(csv.finish().map(drop)?) };
                 page =
                     runtime.block_on(hopline.click_page(reader.clone(), query.clone(), Some(after), CLICKS_A_READ))?;
@@ -66,13 +70,14 @@ impl Hopline {
     }
 }
 
-fn click_row(click: SingleClick) -> [String; 13] {
+fn click_row(click: SingleClick, zone: &TimeZone) -> [String; 13] {
     let [reference, country, referrer] =
         [click.reference, click.country, click.referrer].map(Option::unwrap_or_default);
     let [is_bot, is_qr, is_unique] = [click.is_bot, click.is_qr, click.is_unique].map(|flag| flag.to_string());
     let SingleClick { at, short_code: code, device, browser, os, user_agent, .. } = click;
+    let offset = zone.to_offset(at);
     [
-        at.to_string(),
+        if offset.is_zero() { at.to_string() } else { at.display_with_offset(offset).to_string() },
         code,
         reference,
         country,

@@ -10,12 +10,7 @@ use super::{
     single::{describe, newest_cells, place},
     tally::{Depth, Tally},
 };
-use crate::{
-    Actor, Excerpt, Hopline, Result, Window,
-    clock::{DAY, utc_day},
-    db::{Sql, Transaction, sql},
-    rollups::SLOT,
-};
+use crate::{Actor, Excerpt, Hopline, Result, Window, db::Transaction, rollups::SLOT};
 
 /// Bounds the memory of passing over a busy quarter hour.
 const SKIPPED_A_READ: i64 = 200_000;
@@ -31,11 +26,8 @@ impl Hopline {
         let input = (Reader::Actor(actor.clone()), query.clone());
         self.report_in_turn(input, move |hopline, db, (reader, query)| async move {
             let mut selection = hopline.select(&db, &reader, &query).await?;
-            let forgotten = "SELECT max(day) FROM rollups WHERE scope = $1 AND day >= $2 AND NOT has_detail";
-            let forgotten: Option<i64> =
-                db.one(sql!(forgotten, selection.scope, utc_day(selection.times.start))).await?;
-            if let Some(day) = forgotten {
-                selection.times.start = selection.times.end.min((day + 1) * DAY);
+            if let Some(kept_since) = selection.kept_since(&db).await? {
+                selection.times.start = selection.times.end.min(kept_since);
             }
             if selection.times.is_empty() {
                 return Ok(Excerpt { items: Vec::new(), total: 0 });

@@ -51,6 +51,8 @@ pub struct Overview {
     /// For a campaign.
     pub response: Option<Response>,
     pub latest: Vec<SingleClick>,
+    /// Set if the figures count earlier clicks, which can no longer be listed one by one.
+    pub kept_since: Option<Timestamp>,
 }
 
 impl Hopline {
@@ -76,13 +78,15 @@ impl Hopline {
                     hopline.figures(&db, &reader, &selection, &query, Purpose::Page { ranks_links: !is_blast }).await?;
                 let wanted = LATEST_CLICKS.min(stats.series.iter().map(|bucket| bucket.clicks as usize).sum());
                 let latest = single::newest(&db, &reader, &selection, None, wanted).await?.0;
-                let Some(before) = before else { return Ok(Overview { stats, before: None, response, latest }) };
+                let kept_since = selection.kept_since(&db).await?.map(timestamp);
+                let overview = Overview { stats, before: None, response, latest, kept_since };
+                let Some(before) = before else { return Ok(overview) };
                 selection.times = bound(Some(before.start), 0)..bound(Some(before.end), 0);
                 let before = match Tally::of(&db, &selection, SLOT, Depth::Totals).await {
                     Err(Error::Refused(Problem { code: ProblemCode::DetailNotKept, .. })) => None,
                     tally => Some(tally?.totals()),
                 };
-                Ok(Overview { stats, before, response, latest })
+                Ok(Overview { before, ..overview })
             },
         )
         .await

@@ -222,6 +222,14 @@ impl Selection {
             .await
     }
 
+    /// When its single clicks begin, if those of an earlier day in its range have passed their retention.
+    pub async fn kept_since(&self, db: &Transaction) -> Result<Option<i64>> {
+        let last = "SELECT day FROM rollups WHERE scope = $1 AND day BETWEEN $2 AND $3 AND NOT has_detail
+            ORDER BY day DESC LIMIT 1";
+        let days = (utc_day(self.times.start), utc_day(self.times.end - 1));
+        Ok(db.optional::<i64>(sql!(last, self.scope, days.0, days.1)).await?.map(|day| (day + 1) * DAY))
+    }
+
     pub fn pieces<'a>(&'a self, rollup: &'a Rollup) -> impl Iterator<Item = Piece> + 'a {
         rollup.pieces_on(self.link_ids.as_deref())
     }

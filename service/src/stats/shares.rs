@@ -17,8 +17,10 @@ use crate::{
 pub struct Share {
     pub id: i64,
     pub url: String,
-    /// What the page is about, in words.
+    /// The page's heading, which anyone with its address reads.
     pub title: String,
+    /// All that decides which links it counts, such as `the tag “spring”`. For members only.
+    pub description: String,
     pub created_at: i64,
     pub(super) workspace_id: i64,
     pub(super) subject: Subject,
@@ -76,30 +78,72 @@ impl Hopline {
     }
 
     async fn find_shares(&self, db: &impl Sql, mut test: Query) -> Result<Vec<Share>> {
-        let (hidden, host) = (test.bind(HIDDEN_LINK), test.bind(format!("{}/", self.site.authority())));
+        let host = test.bind(self.site.authority().to_owned());
         test.text = format!(
-            "SELECT shares.id, token, shares.created_at, shares.workspace_id, link_id, tag_id, shares.campaign_id, coalesce(
-                CASE WHEN links.campaign_id IS NULL AND links.reference IS NULL 
-                THEN coalesce((SELECT host || '/' FROM domains WHERE id = links.domain_id), {host}) || links.code ELSE {hidden} END,
-                'Tag: ' || tags.name, 'Campaign: ' || campaigns.name, workspaces.name)
+            "SELECT shares.id, token, shares.created_at, shares.workspace_id, link_id, tag_id, shares.campaign_id,
+                coalesce((SELECT host FROM domains WHERE id = links.domain_id), {host}) || '/' || links.code,
+                links.campaign_id IS NOT NULL OR links.reference IS NOT NULL, tags.name, campaigns.name, workspaces.name
             FROM shares JOIN workspaces ON workspaces.id = shares.workspace_id LEFT JOIN links ON links.id = link_id
             LEFT JOIN tags ON tags.id = tag_id LEFT JOIN campaigns ON campaigns.id = shares.campaign_id
             WHERE {} ORDER BY shares.id DESC",
             test.text
         );
-        let share = |(id, token, created_at, workspace_id, link_id, tag_id, campaign_id, title): (
-            _,
-            String,
-            _,
-            _,
-            _,
-            _,
-            _,
-            _,
-        )| {
-            let url = format!("{}/app/shared/{token}", self.site.origin());
-            Share { id, url, title, created_at, workspace_id, subject: Subject { link_id, tag_id, campaign_id } }
+        let share = |row: (_, String, _, _, _, _, _, _, _, _, _, _)| {
+            let (
+                id,
+                token,
+                created_at,
+                workspace_id,
+                link_id,
+                tag_id,
+                campaign_id,
+                link,
+                is_hidden,
+                tag,
+                campaign,
+                workspace,
+            ) = row;
+            let names = Names { link, is_hidden, tag, campaign, workspace };
+            Share {
+                id,
+                url: format!("{}/app/shared/{token}", self.site.origin()),
+                title: names.title(),
+                description: names.description(),
+                created_at,
+                workspace_id,
+                subject: Subject { link_id, tag_id, campaign_id },
+            }
         };
         Ok(db.all(test).await?.into_iter().map(share).collect())
+    }
+}
+
+/// The names of what a page is about.
+struct Names {
+    link: Option<String>,
+    /// The link is one recipient's, so its code is a secret.
+    is_hidden: bool,
+    tag: Option<String>,
+    campaign: Option<String>,
+    workspace: String,
+}
+
+impl Names {
+    fn title(&self) -> String {
+        match self {
+            Self { is_hidden: true, .. } => HIDDEN_LINK.to_owned(),
+            Self { link: Some(link), .. } => link.clone(),
+            Self { tag: Some(tag), .. } => format!("Tag: {tag}"),
+            Self { campaign: Some(campaign), .. } => format!("Campaign: {campaign}"),
+            Self { workspace, .. } => workspace.clone(),
+        }
+    }
+
+    fn description(&self) -> String {
+        let named = [("link", &self.link), ("tag", &self.tag), ("campaign", &self.campaign)];
+        let parts = named.into_iter().filter_map(|(kind, name)| Some(format!("the {kind} “{}”", name.as_ref()?)));
+        parts
+            .reduce(|narrower, wider| format!("{narrower}, only within {wider}"))
+            .unwrap_or_else(|| format!("the whole workspace “{}”", self.workspace))
     }
 }

@@ -14,8 +14,8 @@ use super::{
 };
 use crate::{
     Actor, Hopline, Result,
-    clock::{DAY, timestamp, utc_day},
-    db::{Batch, Sql, Transaction, sql},
+    clock::{timestamp, utc_day},
+    db::{Batch, Transaction, sql},
     links::parse_cursor,
     rollups::{Cell, Packed, Rollup, country_code, read_pieces},
 };
@@ -53,14 +53,10 @@ impl Hopline {
         self.report_in_turn((reader, query), move |hopline, db, (reader, query)| async move {
             let selection = hopline.select(&db, &reader, &query).await?;
             let (items, last) = newest(&db, &reader, &selection, after, size).await?;
-            let forgotten = "SELECT day FROM rollups WHERE scope = $1 AND day BETWEEN $2 AND $3 AND NOT has_detail
-                ORDER BY day DESC LIMIT 1";
-            let days = [selection.times.start, selection.times.end - 1].map(utc_day);
-            let forgotten: Option<i64> = db.optional(sql!(forgotten, selection.scope, days[0], days[1])).await?;
-            if forgotten.is_some() && items.is_empty() && after.is_none() {
+            let kept_since = selection.kept_since(&db).await?.map(timestamp);
+            if kept_since.is_some() && items.is_empty() && after.is_none() {
                 return Err(no_longer_kept().into());
             }
-            let kept_since = forgotten.map(|day| timestamp((day + 1) * DAY));
             Ok(ClickPage { items, next_cursor: last.map(|(at, id)| format!("{at}_{id}")), kept_since })
         })
         .await
