@@ -4,7 +4,8 @@
 #   POSTGRES_PASSWORD=      what `openssl rand -hex 24` prints; it goes into a URL unescaped
 #   BUILD_FROM=archive      only in a release archive, which has the binary and no source
 #
-# Further HOPLINE_ settings in that file reach the nodes and the worker.
+# Further HOPLINE_ settings in that file reach the nodes and the worker. Behind a CDN, add
+# HOPLINE_TRUSTED_PROXIES=cloudflare, or the CDN's ranges. Caddy is trusted in any case.
 name: hopline
 
 x-service: &service
@@ -17,7 +18,7 @@ x-settings: &settings
   HOPLINE_BASE_URL: https://${DOMAIN:?set it to the host name of your short links}
   HOPLINE_DATABASE_URL: postgres://hopline:${POSTGRES_PASSWORD:?make one with openssl rand -hex 24}@postgres/hopline
   HOPLINE_REDIS_URL: redis://redis:6379
-  HOPLINE_TRUSTED_PROXIES: &proxy-subnet ${PROXY_SUBNET:-10.213.0.0/24}
+  HOPLINE_TRUSTED_PROXIES: ${PROXY_SUBNET:-10.213.0.0/24}${HOPLINE_TRUSTED_PROXIES:+,${HOPLINE_TRUSTED_PROXIES}}
   HOPLINE_TRUST_LOCAL_VISITORS: "off"
   # The worker has no other port for its health check.
   HOPLINE_METRICS_LISTEN: 0.0.0.0:9000
@@ -60,7 +61,6 @@ services:
     environment:
       DOMAIN: ${DOMAIN}
       NODES: node1:3000 node2:3000
-      ASK: node1:3000
     # IPv4 only: Docker relays IPv6 into an IPv4 network from its own address, so those visitors would count as one.
     ports: ["0.0.0.0:80:80", "0.0.0.0:443:443", "0.0.0.0:443:443/udp"]
     volumes:
@@ -114,7 +114,7 @@ networks:
     internal: true
     ipam:
       config:
-        - subnet: *proxy-subnet
+        - subnet: ${PROXY_SUBNET:-10.213.0.0/24}
   stores:
     internal: true
 

@@ -9,6 +9,7 @@ pub mod imports;
 pub mod links;
 pub mod network;
 pub mod problem;
+pub mod proxies;
 pub mod stats;
 pub mod text;
 pub mod webhooks;

@@ -7,6 +7,7 @@ use hopline_domain::{
     domains::{Alphabet, CodeKind, CodeStyle},
     links::Site,
     network::parse_range,
+    proxies::Proxy,
 };
 use ipnet::IpNet;
 use lettre::message::Mailbox;
@@ -108,15 +109,13 @@ pub struct Settings {
     #[arg(long, env = "HOPLINE_MAIL_FROM", value_name = "ADDRESS")]
     pub mail_from: Option<Mailbox>,
 
-    /// Addresses or CIDR ranges, comma-separated, whose `X-Forwarded-For` is believed.
-    #[arg(
-        long,
-        env = "HOPLINE_TRUSTED_PROXIES",
-        value_parser = parse_range,
-        value_delimiter = ',',
-        value_name = "RANGES",
-    )]
-    pub trusted_proxies: Vec<IpNet>,
+    /// The proxies that may name the visitor, comma-separated: addresses, CIDR ranges, `private` and `cloudflare`.
+    #[arg(long, env = "HOPLINE_TRUSTED_PROXIES", value_delimiter = ',', value_name = "RANGES")]
+    pub trusted_proxies: Vec<Proxy>,
+
+    /// The header that a trusted proxy names the visitor in. The proxy must set it or add to it on every request.
+    #[arg(long, env = "HOPLINE_CLIENT_ADDRESS_HEADER", default_value = "X-Forwarded-For", value_name = "NAME")]
+    pub client_address_header: http::HeaderName,
 
     /// Private addresses or CIDR ranges, comma-separated, that webhooks and imports may reach. Without it, only public ones.
     #[arg(long, env = "HOPLINE_OUTBOUND_RANGES", value_parser = parse_range, value_delimiter = ',', value_name = "RANGES")]

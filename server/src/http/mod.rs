@@ -4,6 +4,7 @@ mod assets;
 mod client;
 mod connections;
 mod domains;
+mod forwarding;
 mod paced;
 mod redirect;
 mod visitor_pages;

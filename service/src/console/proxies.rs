@@ -1,11 +1,7 @@
-//! Noticing a proxy that `HOPLINE_TRUSTED_PROXIES` does not name.
+//! Remembering that a proxy is not set up right, so that the console can say how to mend it.
 
-use std::{
-    net::IpAddr,
-    sync::atomic::{AtomicI64, Ordering::Relaxed},
-};
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
-use hopline_domain::network::is_private;
 use parking_lot::Mutex;
 
 use crate::{
@@ -17,27 +13,26 @@ use crate::{
 #[derive(Default)]
 pub(crate) struct StrayProxy {
     seen_at: AtomicI64,
-    /// Empty for a public one, which could be a visitor's.
-    address: Mutex<String>,
+    advice: Mutex<String>,
 }
 
 impl StrayProxy {
     pub fn lately(&self, now: i64) -> Option<String> {
-        (now - self.seen_at.load(Relaxed) < HOUR).then(|| self.address.lock().clone())
+        (now - self.seen_at.load(Relaxed) < HOUR).then(|| self.advice.lock().clone())
     }
 }
 
 impl Hopline {
-    /// For a request that has forwarding headers, from a peer that is not trusted.
-    pub fn note_stray_proxy(&self, peer: IpAddr) {
+    /// For a request whose address is probably a proxy's. `advice` runs about once a minute, and is stored.
+    pub fn note_proxy_advice(&self, advice: impl FnOnce() -> String) {
         let now = self.clock.now();
         if now - self.stray_proxy.seen_at.load(Relaxed) > MINUTE {
-            *self.stray_proxy.address.lock() = if is_private(peer) { peer.to_string() } else { String::new() };
+            *self.stray_proxy.advice.lock() = advice();
             self.stray_proxy.seen_at.store(now, Relaxed);
         }
     }
 
-    /// One that any node has met in the last hour: its address, or nothing if that is public.
+    /// What any node has noted in the last hour.
     pub async fn stray_proxy(&self, actor: &Actor) -> Result<Option<String>> {
         actor.admin()?;
         let now = self.clock.now();
@@ -46,6 +41,6 @@ impl Hopline {
             .read()
             .one(sql!("SELECT max(stray_proxy) FROM processes WHERE is_running AND seen_at > $1", now - MINUTE))
             .await?;
-        Ok(others.max(self.stray_proxy.lately(now)))
+        Ok(self.stray_proxy.lately(now).or(others))
     }
 }
