@@ -26,7 +26,7 @@ pub fn measure(options: &Options, stores: &Stores) -> Result<Vec<Figure>> {
     }
     drop(subject);
 
-    let subject = Subject::start(options, stores, &["--rate-limits=on", "--trusted-proxies=127.0.0.1"]);
+    let subject = Subject::start(options, stores, &["--rate-limits=on"]);
     let visits = Load::paced(&subject.list(&subject.add_links(0..1000, |n| json!({"long_url": url(n)}))?)?, 500);
     let row = |n: usize| {
         format!(

@@ -47,7 +47,7 @@ pub fn measure(options: &Options, stores: &Stores) -> Result<Vec<Figure>> {
 }
 
 fn round(options: &Options, stores: &Stores, is_crowd: bool) -> Result<Round> {
-    let subject = Subject::start(options, stores, if is_crowd { &["--trusted-proxies=127.0.0.1"] } else { &[] });
+    let subject = Subject::start(options, stores, &[]);
     let codes = subject
         .add_links(0..10_000, |n| json!({"long_url": format!("https://example.com/articles/{n}?utm_source=bench")}))?;
     let load = Load::visits(&subject.list(&codes)?, is_crowd);
@@ -62,7 +62,12 @@ fn round(options: &Options, stores: &Stores, is_crowd: bool) -> Result<Round> {
         (hopline, start.elapsed().as_secs_f64())
     });
     let hopline = hopline?;
-    let stored = subject.api.get("/api/v1/stats").json()["human_clicks"].as_f64().context("no totals")?;
+    let stats = subject.api.get("/api/v1/stats").json();
+    let stored = stats["human_clicks"].as_f64().context("no totals")?;
+    ensure!(stats["bot_clicks"] == 0, "{} clicks were not counted as people's", stats["bot_clicks"]);
+    // Only a public address has a country.
+    let busiest = &stats["countries"][0]["value"];
+    ensure!(busiest.as_str().is_some_and(|code| code.len() == 2), "most visitors came from {busiest}");
     // wrk leaves one request on each connection unread.
     ensure!((0.0..=64.0).contains(&(stored - hopline.requests)), "{} answered but {stored} stored", hopline.requests);
     Ok(Round { nginx, hopline, stored_rate: stored / seconds })

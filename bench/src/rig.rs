@@ -12,6 +12,8 @@ use tokio::runtime::Runtime;
 use crate::Options;
 
 const EMAIL: &str = "bench@example.com";
+/// Visits name their address as if through a proxy.
+const FLAGS: [&str; 2] = ["--rate-limits=off", "--trusted-proxies=127.0.0.1"];
 const SERVER_CORE: Option<u8> = Some(0);
 
 pub struct Stores(pub Option<(Postgres, Redis)>);
@@ -42,7 +44,7 @@ impl Subject {
         let instance = stores.instance(options);
         instance.run(&["user", "create", EMAIL, "--admin"]);
         let key = instance.run(&["key", "create", "--user", EMAIL, "--name", "bench"]);
-        let node = instance.serve(&[&["--rate-limits=off"], flags].concat());
+        let node = instance.serve(&[&FLAGS[..], flags].concat());
         Self { api: node.client.with_key(&key), node, key, instance }
     }
 
@@ -50,7 +52,7 @@ impl Subject {
     pub fn restart(&mut self, stores: &Stores) {
         self.node.process.stop();
         stores.0.iter().for_each(|(_, redis)| _ = redis.ask(&["FLUSHALL"]));
-        self.node = self.instance.serve(&["--rate-limits=off"]);
+        self.node = self.instance.serve(&FLAGS);
         self.api = self.node.client.with_key(&self.key);
     }
 

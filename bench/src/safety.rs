@@ -36,7 +36,7 @@ pub fn measure(options: &Options, stores: &Stores) -> Result<Vec<Figure>> {
     let rounds = (0..options.rounds).map(|_| Ok((rates(&[&flag])?, rates(&[])?))).collect::<Result<Vec<_>>>()?;
     let ratio = |at: usize| format!("{:.2}×", median(rounds.iter().map(|(with, without)| with[at] / without[at])));
 
-    let subject = Subject::start(options, stores, &["--rate-limits=on", "--trusted-proxies=127.0.0.1"]);
+    let subject = Subject::start(options, stores, &["--rate-limits=on"]);
     let visits = Load::paced(&subject.list(&subject.add_links(0..1000, link)?)?, 2000);
     let visits = std::thread::scope(|scope| {
         let flood = scope.spawn(|| Load::sign_ins().run(&subject.api.origin, options.seconds));

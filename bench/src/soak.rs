@@ -12,7 +12,7 @@ use crate::{
 const MINUTES: usize = 10;
 
 pub fn measure(options: &Options, stores: &Stores) -> Result<Vec<Figure>> {
-    let subject = Subject::start(options, stores, &["--trusted-proxies=127.0.0.1"]);
+    let subject = Subject::start(options, stores, &[]);
     let codes = subject.add_links(0..10_000, |n| json!({"long_url": format!("https://example.com/{n}")}))?;
     let (mut samples, mut answered) = (Vec::new(), 0);
     let load = Load::paced(&subject.list(&codes)?, 10_000);

@@ -59,6 +59,9 @@ const DEVICES: Table = &[
     ("Desktop", &["Windows", "Macintosh", "X11"]),
 ];
 
+/// An iPad says `Macintosh`. These give it away in every app but Safari.
+const IOS_APPS: [&str; 4] = ["Mobile/", "CriOS/", "FxiOS/", "EdgiOS/"];
+
 /// Every device, then every system, then every browser that can be told apart.
 pub fn names() -> [Vec<&'static str>; 3] {
     [DEVICES, SYSTEMS, BROWSERS].map(|table| {
@@ -74,6 +77,8 @@ pub struct Platform {
     pub device: &'static str,
     pub browser: &'static str,
     pub system: &'static str,
+    /// HarmonyOS did until its version 5, which calls itself OpenHarmony.
+    pub runs_android_apps: bool,
 }
 
 impl Platform {
@@ -82,7 +87,17 @@ impl Platform {
             let found = table.iter().find(|(_, markers)| markers.iter().any(|marker| user_agent.contains(marker)));
             found.map_or(OTHER, |(name, _)| name)
         };
-        Self { device: first(DEVICES), browser: first(BROWSERS), system: first(SYSTEMS) }
+        let (device, system) = match first(SYSTEMS) {
+            "macOS" if IOS_APPS.iter().any(|marker| user_agent.contains(marker)) => ("Tablet", "iOS"),
+            system => (first(DEVICES), system),
+        };
+        let runs_android_apps = system == "Android" || (system == "HarmonyOS" && !user_agent.contains("OpenHarmony"));
+        Self { device, browser: first(BROWSERS), system, runs_android_apps }
+    }
+
+    /// Whether a rule for the system `name` is meant for this visitor.
+    pub fn fits_system(&self, name: &str) -> bool {
+        name == self.system || (self.runs_android_apps && name == "Android")
     }
 }
 
@@ -91,8 +106,17 @@ mod tests {
     use super::*;
 
     #[test]
+    fn android_rules_fit_harmonyos_while_it_runs_android_apps() {
+        let fits = |agent| ["Android", "HarmonyOS"].map(|name| Platform::of(agent).fits_system(name));
+        assert_eq!(fits("Mozilla/5.0 (Linux; Android 12; HarmonyOS; NOH-AN00) Mobile Safari/537.36"), [true, true]);
+        assert_eq!(fits("Mozilla/5.0 (Phone; OpenHarmony 5.0) ArkWeb/4.1.6.1 Mobile"), [false, true]);
+        assert_eq!(fits("Mozilla/5.0 (Linux; Android 10; K) Mobile Safari/537.36"), [true, false]);
+    }
+
+    #[test]
     fn the_most_specific_name_wins() {
         const IPHONE: &str = "(iPhone; CPU iPhone OS 18_1 like Mac OS X) AppleWebKit/605.1.15 (KHTML, like Gecko)";
+        const MAC: &str = "(Macintosh; Intel Mac OS X 10_15_7) AppleWebKit/605.1.15 (KHTML, like Gecko)";
         const BLINK: &str = "AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0";
         for (agent, expected) in [
             (format!("{IPHONE} Version/18.0 Mobile/15E148 Safari/604.1"), ["Mobile", "Safari", "iOS"]),
@@ -114,9 +138,12 @@ mod tests {
                 "(Macintosh; Intel Mac OS X 10.15; rv:140.0) Gecko/20100101 Firefox/140.0".into(),
                 ["Desktop", "Firefox", "macOS"],
             ),
+            (format!("{MAC} Mobile/15E148"), ["Tablet", "In-app browser", "iOS"]),
+            (format!("{MAC} CriOS/140 Version/11.1.1 Safari/605.1.15"), ["Tablet", "Chrome", "iOS"]),
+            (format!("{MAC} Version/18.0 Safari/605.1.15"), ["Desktop", "Safari", "macOS"]),
             (String::new(), [OTHER; 3]),
         ] {
-            let Platform { device, browser, system } = Platform::of(&format!("Mozilla/5.0 {agent}"));
+            let Platform { device, browser, system, .. } = Platform::of(&format!("Mozilla/5.0 {agent}"));
             assert_eq!([device, browser, system], expected, "{agent}");
         }
     }

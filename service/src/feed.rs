@@ -51,7 +51,7 @@ pub(crate) struct Outdated {
     pub all_links: bool,
     /// Keys, memberships or a workspace's settings.
     pub access: bool,
-    /// What every node holds in memory: custom domains, certificates and the policy.
+    /// What every node holds in memory: custom domains, certificates, workspaces' own addresses and the policy.
     pub held: bool,
 }
 
@@ -133,6 +133,7 @@ impl Hopline {
 
     pub(crate) async fn read_held(&self) -> Result<()> {
         self.read_hosts().await?;
+        self.read_own_addresses().await?;
         self.read_policy().await
     }
 

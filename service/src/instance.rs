@@ -23,11 +23,12 @@ use crate::{
     outbound::GuardedClient,
     overload::Overload,
     redirects::Misses,
-    redirects::{Directory, Sieve, UseQueue},
+    redirects::{Directory, Scanners, Sieve, UseQueue},
     redis_store::{Locator, Redis},
     screening::{Policy, SafeBrowsing},
     secret,
     stats::LiveReports,
+    workspaces::OwnAddresses,
 };
 
 const FILE: &str = "hopline.db";
@@ -47,6 +48,8 @@ pub struct Hopline {
     pub(crate) certificates: Certificates,
     pub(crate) uses: UseQueue,
     pub(crate) misses: Misses,
+    pub(crate) scanners: Scanners,
+    pub(crate) own_addresses: OwnAddresses,
     /// `None` for PostgreSQL.
     pub(crate) sieve: Option<Sieve>,
     pub(crate) policy: parking_lot::RwLock<Arc<Policy>>,
@@ -100,6 +103,8 @@ impl Hopline {
             certificates: Certificates::default(),
             uses: UseQueue::default(),
             misses: Misses::default(),
+            scanners: Scanners::default(),
+            own_addresses: OwnAddresses::default(),
             sieve: db.file.as_deref().map(Sieve::open).transpose().map_err(crate::Error::from)?,
             policy: Default::default(),
             stray_proxy: StrayProxy::default(),

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The title of the card that counts scanners, whoever the other cards count.
+pub const SCANNERS: &str = "Scanners";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Board {
     /// Sent back with each refresh, so that an unchanged board costs nothing.

@@ -5,7 +5,7 @@ use hopline_domain::{
     campaigns::Response,
     format::{grouped, span},
     links::code::split_name,
-    stats::{self, Bucket, Interval, Ranked, SingleClick, Totals, country_flag, country_name},
+    stats::{self, BotReason, Bucket, Interval, Ranked, SingleClick, Totals, country_flag, country_name},
 };
 use hopline_service::{
     Error,
@@ -14,7 +14,7 @@ use hopline_service::{
 use jiff::ZonedDateTime;
 
 use super::{
-    board::{Board, Card, Event, Headline, Point, Row},
+    board::{Board, Card, Event, Headline, Point, Row, SCANNERS},
     controls::whose,
     params::{Filter, Params},
 };
@@ -135,6 +135,10 @@ impl Viewing {
             ]
             .into_iter()
             .chain(
+                (stats.totals.scanner_clicks > 0)
+                    .then(|| headline("Scanners among bots", |totals| totals.scanner_clicks)),
+            )
+            .chain(
                 (stats.totals.imported_clicks > 0)
                     .then(|| headline("Imported, undated", |totals| totals.imported_clicks)),
             )
@@ -146,6 +150,7 @@ impl Viewing {
                 .skip((is_of_one_link || response.as_ref().is_some_and(Response::is_blast)).into())
                 .filter(|(title, ranked, _)| *title != "Destinations" || !ranked.is_empty())
                 .map(|breakdown| self.card(breakdown))
+                .chain((!stats.scanners.is_empty()).then(|| scanners(&stats.scanners)))
                 .collect(),
             heat_map: stats.heat_map,
             latest: latest.iter().map(|click| self.event(click)).collect(),
@@ -182,7 +187,11 @@ impl Viewing {
 
     fn event(&self, click: &SingleClick) -> Event {
         let time = click.at.to_zoned_datetime(self.now.time_zone().clone());
-        let platform = if click.is_bot { click.browser.clone() } else { format!("{} on {}", click.browser, click.os) };
+        let platform = match click.bot_reason {
+            Some(reason) if BotReason::OF_SCANNERS.contains(&reason) => format!("Scanner · {}", reason.label()),
+            _ if click.is_bot => click.browser.clone(),
+            _ => format!("{} on {}", click.browser, click.os),
+        };
         let source = if click.is_qr { Some("QR code") } else { click.referrer.as_deref() };
         let parts = [click.country.as_deref().and_then(country_name), Some(&platform), source];
         Event {
@@ -196,6 +205,14 @@ impl Viewing {
             detail: Vec::from_iter(parts.into_iter().flatten()).join(" · "),
         }
     }
+}
+
+fn scanners(ranked: &[Ranked]) -> Card {
+    let row = |Ranked { value, clicks, .. }: &Ranked| {
+        let reason = BotReason::OF_SCANNERS.into_iter().find(|reason| reason.name() == value)?;
+        Some(Row { label: reason.label().to_owned(), clicks: *clicks, ..Row::default() })
+    };
+    Card { title: SCANNERS.to_owned(), rows: ranked.iter().filter_map(row).collect() }
 }
 
 fn link_label(host: Option<&str>, code: &str, reference: Option<&str>) -> String {

@@ -6,7 +6,7 @@ use hopline_domain::{
 };
 use leptos::prelude::*;
 
-use super::board::{Card, Event, Row};
+use super::board::{Card, Event, Row, SCANNERS};
 
 const FOLDED_ROWS: usize = 7;
 const SHADES: i64 = 5;
@@ -38,6 +38,8 @@ pub fn Ranking(card: Memo<Card>, counted: Memo<String>) -> impl IntoView {
             </li>
         }
     };
+    let is_of_scanners = card.read_untracked().title == SCANNERS;
+    let counted = move || if is_of_scanners { "Counted among bots".to_owned() } else { counted.get() };
     let hidden_rows = move || length.get().saturating_sub(FOLDED_ROWS);
     view! {
         <section class="card ranking">
@@ -48,6 +50,10 @@ pub fn Ranking(card: Memo<Card>, counted: Memo<String>) -> impl IntoView {
                 <summary class="note">{move || format!("{} more", hidden_rows())}</summary>
                 <ol><For each=move || FOLDED_ROWS..length.get() key=Clone::clone children=place /></ol>
             </details>
+            // The licence of the network data asks for this link.
+            {is_of_scanners.then(|| view! {
+                <p class="note credit">"Networks by " <a href="https://db-ip.com" rel="noreferrer">"DB-IP"</a> ", Route Views and the NRO"</p>
+            })}
         </section>
     }
 }

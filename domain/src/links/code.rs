@@ -104,7 +104,7 @@ pub(super) fn is_invisible(c: char) -> bool {
 }
 
 /// What a sentence, a bracket or a chat app leaves stuck to the end of a link.
-fn is_trailing(c: char) -> bool {
+pub(super) fn is_trailing(c: char) -> bool {
     matches!(c, '/' | '.' | ',' | ';' | ':' | '!' | '?' | ')' | ']' | '}' | '>' | '"' | '\'' | '*' | ' ')
         || matches!(c, '…' | '’' | '”' | '»' | '。' | '、' | '，' | '！' | '？' | '）')
 }

@@ -7,6 +7,7 @@ mod edit;
 pub mod forwarding;
 mod link;
 mod listing;
+pub mod pasted;
 mod rules;
 pub mod shlink;
 mod site;

@@ -96,7 +96,7 @@ impl Rule {
             && any(&self.addresses, |range| range.contains(&visitor.address()))
             && any(&self.languages, |wanted| speaks(visitor.accept_language(), wanted))
             && any(&self.devices, |name| name == visitor.platform().device)
-            && any(&self.systems, |name| name == visitor.platform().system)
+            && any(&self.systems, |name| visitor.platform().fits_system(name))
             && any(&self.browsers, |name| name == visitor.platform().browser)
             && any(&self.countries, |code| visitor.country().is_some_and(|country| country == code.as_bytes()))
             && self.from.is_none_or(|from| from <= visitor.time())

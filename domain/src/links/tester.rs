@@ -53,6 +53,7 @@ impl Traits for Imagined {
             device: named(devices, &self.device).unwrap_or(told.device),
             system: named(systems, &self.system).unwrap_or(told.system),
             browser: named(browsers, &self.browser).unwrap_or(told.browser),
+            runs_android_apps: self.system.is_empty() && told.runs_android_apps,
         }
     }
 

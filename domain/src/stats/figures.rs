@@ -1,7 +1,7 @@
 use jiff::{Timestamp, ZonedDateTime};
 use serde::{Serialize, Serializer};
 
-use super::Interval;
+use super::{BotReason, Interval};
 
 /// The value of clicks that came with no referrer.
 pub const DIRECT: &str = "(direct)";
@@ -23,6 +23,8 @@ pub struct Totals {
     pub click_count: i64,
     pub human_clicks: i64,
     pub bot_clicks: i64,
+    /// The part of `bot_clicks` that came from mail filters and other link scanners.
+    pub scanner_clicks: i64,
     /// Totals carried over from another shortener without their detail. They count only without a range or a filter.
     pub imported_clicks: i64,
     /// People's first clicks on a link in a UTC day.
@@ -46,6 +48,8 @@ pub struct Stats {
     pub devices: Vec<Ranked>,
     pub browsers: Vec<Ranked>,
     pub systems: Vec<Ranked>,
+    /// `scanner_clicks` by reason, whatever `bots` chose: `mail_filter`, `missing_headers` or `burst`.
+    pub scanners: Vec<Ranked>,
     /// For one link that has had rules, a split or a fallback: where its clicks were sent.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub destinations: Vec<Ranked>,
@@ -110,6 +114,8 @@ pub struct SingleClick {
     pub os: String,
     pub user_agent: String,
     pub is_bot: bool,
+    /// Set for a scanner's click, or one from the workspace's own address.
+    pub bot_reason: Option<BotReason>,
     pub is_qr: bool,
     pub is_unique: bool,
     /// Its number among those that the link has had.

@@ -1,9 +1,11 @@
 //! Click figures: what can be asked, and what is answered.
 
+mod bot_reason;
 mod figures;
 mod interval;
 mod query;
 
+pub use bot_reason::BotReason;
 pub use figures::*;
 pub use interval::Interval;
 pub use query::{Bots, StatsQuery};

@@ -3,7 +3,7 @@ use hopline_domain::{
     accounts::{Colleague, PendingInvitation, Role},
     links::given,
 };
-use hopline_service::Member;
+use hopline_service::{Member, workspaces::AddressList};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -18,16 +18,18 @@ pub struct Workspace {
     name: String,
     /// The lifetime of a link that asks for no expiry. Null means for ever.
     default_expiry_days: Option<i64>,
+    /// Addresses and CIDR ranges whose clicks are not counted as people's.
+    own_addresses: Vec<String>,
     /// The key's maker.
     user: String,
     /// Their role here.
     role: Role,
 }
 
-impl From<&Member> for Workspace {
-    fn from(member: &Member) -> Self {
+impl Workspace {
+    fn of(member: &Member, own_addresses: AddressList) -> Self {
         let Member { workspace_id: id, workspace_name: name, default_expiry_days, user, role, .. } = member.clone();
-        Self { id, name, default_expiry_days, user: user.email, role }
+        Self { id, name, default_expiry_days, own_addresses: own_addresses.entries(), user: user.email, role }
     }
 }
 
@@ -38,6 +40,10 @@ pub struct WorkspacePatch {
     #[serde(deserialize_with = "given")]
     #[schema(minimum = 1, maximum = 36_500)]
     default_expiry_days: Option<Option<i64>>,
+    /// Replaces the list, for clicks from now on. Null or `[]` empties it.
+    #[serde(deserialize_with = "given")]
+    #[schema(max_items = 100)]
+    own_addresses: Option<Option<Vec<String>>>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -61,8 +67,8 @@ pub struct InvitationLink {
     tag = "Workspace",
     responses((status = 200, description = "The workspace.", body = Workspace)),
 )]
-pub async fn read_workspace(Caller(actor): Caller) -> Answer<Json<Workspace>> {
-    Ok(Json(actor.member()?.into()))
+pub async fn read_workspace(hopline: Shared, Caller(actor): Caller) -> Answer<Json<Workspace>> {
+    Ok(Json(Workspace::of(actor.member()?, hopline.own_addresses(&actor).await?)))
 }
 
 /// Change the workspace
@@ -78,8 +84,14 @@ pub async fn edit_workspace(
     Caller(actor): Caller,
     JsonBody(patch): JsonBody<WorkspacePatch>,
 ) -> Answer<Json<Workspace>> {
+    // Checked first, so that a refusal changes nothing.
+    let parse = |list: Option<Vec<String>>| AddressList::parse(list.iter().flatten().map(String::as_str));
+    let own_addresses = patch.own_addresses.map(parse).transpose()?;
     let changed = hopline.update_workspace(&actor, patch.name.as_deref(), patch.default_expiry_days).await?;
-    Ok(Json((&changed).into()))
+    if let Some(list) = &own_addresses {
+        hopline.set_own_addresses(&actor, list).await?;
+    }
+    Ok(Json(Workspace::of(&changed, hopline.own_addresses(&actor).await?)))
 }
 
 /// List members

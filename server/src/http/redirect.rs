@@ -1,10 +1,12 @@
 //! The hot path. It passes no router, session, Leptos or log.
 
-use std::{borrow::Cow, sync::Arc};
+mod headers;
+
+use std::sync::Arc;
 
 use axum::{
     body::Body,
-    http::{HeaderMap, HeaderName, HeaderValue, Method, header, request::Parts},
+    http::{HeaderValue, Method, header, request::Parts},
     response::Response,
 };
 use hopline_app::{TOKEN_FIELD, once};
@@ -17,14 +19,8 @@ use hopline_service::{
 use hyper::{Request, body::Incoming};
 use url::form_urlencoded;
 
+use self::headers::{VisitHeaders, text};
 use super::{Peer, client, domains, idle_time, paced::paced, visitor_pages as pages};
-
-const PREFETCH_HEADERS: [HeaderName; 4] = [
-    HeaderName::from_static("sec-purpose"),
-    HeaderName::from_static("purpose"),
-    HeaderName::from_static("x-purpose"),
-    HeaderName::from_static("x-moz"),
-];
 
 pub async fn answer(
     hopline: &Arc<Hopline>,
@@ -34,7 +30,9 @@ pub async fn answer(
 ) -> Response {
     let (request, body) = request.into_parts();
     match request.method {
-        Method::GET | Method::HEAD => follow(hopline, host.map(Arc::as_ref), peer, request, None).await,
+        Method::GET | Method::HEAD | Method::OPTIONS => {
+            follow(hopline, host.map(Arc::as_ref), peer, request, None).await
+        }
         Method::POST => Box::pin(submit(hopline, host.cloned(), peer, request, body)).await,
         _ => pages::wrong_method(),
     }
@@ -75,21 +73,33 @@ async fn follow(
     request: Parts,
     submitted: Option<&str>,
 ) -> Response {
-    let headers = request.headers;
+    let (headers, is_preflight) = (request.headers, request.method == Method::OPTIONS);
+    let (sent, address) = (VisitHeaders::read(&headers), client::address(hopline, peer.address, &headers));
     let visit = Visit {
         host,
         path: &request.uri.path()[1..],
         query: request.uri.query().unwrap_or_default(),
-        address: client::address(hopline, peer.address, &headers),
-        user_agent: &text(&headers, &header::USER_AGENT),
-        referrer: &text(&headers, &header::REFERER),
-        accept_language: &text(&headers, &header::ACCEPT_LANGUAGE),
-        is_click: request.method != Method::HEAD && !is_prefetch(&headers),
+        address,
+        user_agent: &text(sent.user_agent),
+        referrer: &text(sent.referrer),
+        accept_language: &text(sent.accept_language),
+        has_browser_headers: sent.are_a_browsers(),
+        is_from_proxy: sent.show_proxy_at(address, peer.address),
+        is_click: request.method != Method::HEAD && !is_preflight && !sent.is_prefetch,
         submitted,
     };
     match hopline.follow(&visit).await {
-        // The request's map has room already, which spares two allocations.
-        Ok(Followed::Redirect { location, status }) => pages::redirect(status, location, headers),
+        Ok(followed) if is_preflight => {
+            pages::preflight(matches!(followed, Followed::Redirect { is_guarded: false, .. }), &headers)
+        }
+        Ok(Followed::Redirect { location, status, is_guarded }) => {
+            // The request's map has room already, which spares two allocations.
+            let mut response = pages::redirect(status, location, headers);
+            if !is_guarded && response.status().is_redirection() {
+                response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, HeaderValue::from_static("*"));
+            }
+            response
+        }
         Ok(Followed::Page(page)) => match page.kind {
             PageKind::Password(_) if let Some(upgrade) = domains::to_https(hopline, host, peer, &request.uri) => {
                 upgrade
@@ -105,19 +115,7 @@ async fn follow(
         Ok(Followed::Deleted) => pages::removed(),
         Ok(Followed::Paused) => pages::paused(),
         Ok(Followed::Blocked(kind)) => pages::blocked(kind),
-        Ok(Followed::Guessing) => pages::too_many_guesses(),
         Ok(Followed::TakesNoForm) => pages::wrong_method(),
         Err(_) => pages::unavailable(),
     }
-}
-
-fn text<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Cow<'a, str> {
-    let bytes = headers.get(name).map(HeaderValue::as_bytes).unwrap_or_default();
-    // The strict check is several times faster than the lossy one.
-    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
-}
-
-fn is_prefetch(headers: &HeaderMap) -> bool {
-    let mut purposes = headers.iter().filter(|(name, _)| PREFETCH_HEADERS.contains(name));
-    purposes.any(|(_, value)| value.as_bytes().starts_with(b"pre"))
 }

@@ -83,16 +83,9 @@ pub fn blocked(kind: BlockKind) -> Response {
     }
 }
 
-pub fn too_many_guesses() -> Response {
-    let mut response =
-        notice!(TOO_MANY_REQUESTS, "Wait a minute", "Too many unknown links were tried from your network.");
-    response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("60"));
-    response
-}
-
 pub fn wrong_method() -> Response {
     let mut response = notice!(METHOD_NOT_ALLOWED, "Open this link in a browser", "This short link takes no data.");
-    response.headers_mut().insert(header::ALLOW, HeaderValue::from_static("GET, HEAD"));
+    response.headers_mut().insert(header::ALLOW, HeaderValue::from_static("GET, HEAD, OPTIONS"));
     response
 }
 
@@ -177,6 +170,19 @@ pub fn redirect(status: u16, location: impl AsRef<[u8]> + 'static, mut headers: 
     headers.clear();
     headers.insert(header::LOCATION, location);
     respond(status, headers, Body::empty())
+}
+
+/// A browser sends a script's request only if `is_allowed`, so none spends a use whose answer it could not read.
+pub fn preflight(is_allowed: bool, asked: &HeaderMap) -> Response {
+    let mut headers = HeaderMap::new();
+    if is_allowed {
+        headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, HeaderValue::from_static("*"));
+        headers.insert(header::ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET, HEAD, POST"));
+        // By name, since `*` does not cover `Authorization`.
+        let names = asked.get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
+        headers.extend(names.map(|names| (header::ACCESS_CONTROL_ALLOW_HEADERS, names)));
+    }
+    respond(StatusCode::NO_CONTENT, headers, Body::empty())
 }
 
 fn html(status: StatusCode, body: Body) -> Response {

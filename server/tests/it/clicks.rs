@@ -1,3 +1,5 @@
+mod scanners;
+
 use std::{
     fs,
     io::{self, Write},

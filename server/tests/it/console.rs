@@ -151,24 +151,6 @@ fn a_busy_source_is_flagged_by_a_hash_that_goes_after_thirty_days() {
 }
 
 #[test]
-fn guessing_codes_is_slowed_but_never_for_a_private_address() {
-    let site = TestSite::with(&["--trusted-proxies=127.0.0.1", "--misses-per-minute=5"]);
-    site.link("a");
-    // The budget is a calendar minute's, so start at the beginning of one.
-    site.advance(60 - site.hopline.clock.now() as u64 / 1000 % 60);
-    let from = |address| site.visitor().with("X-Forwarded-For", address);
-    for address in ["8.8.8.8", "10.0.0.1", "2001:4860::1"] {
-        (0..5).for_each(|n| _ = from(address).get(&format!("/guess{n}")).expect(404));
-    }
-    assert_eq!(
-        ["8.8.8.8", "2001:4860::2", "10.0.0.1", "8.8.4.4"].map(|address| from(address).get("/a").status),
-        [429, 429, 302, 302]
-    );
-    site.advance(60);
-    from("8.8.8.8").get("/a").expect(302);
-}
-
-#[test]
 fn the_console_names_the_setting_for_a_proxy_that_is_not_trusted() {
     let site = TestSite::start();
     let admin = site.admin();

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use hopline_domain::links::code::as_segment;
+use hopline_domain::stats::BotReason;
 use hopline_service::clicks::{Click, Traffic};
 use hopline_testkit::eventually;
 use jiff::{Timestamp, ZonedDateTime, tz::TimeZone};
@@ -61,11 +62,14 @@ fn with_traffic(site: &TestSite, random: &mut SmallRng) {
         let mut batch = crowds[(start / DAY % 2) as usize].clicks(number as u64, start - DAY / 8..start + DAY, size);
         // Returning visitors, some with a click from before the one that was stored first.
         batch.extend(sent.sample(random, 20).map(|click| Click { at: click.at - 1000, ..*click }));
+        for (click, reason) in batch.iter_mut().step_by(17).zip(BotReason::ALL.into_iter().cycle()) {
+            click.bot_reason = Some(reason);
+        }
         site.add_clicks(number, batch.clone());
         site.add_clicks(random.random_range(1..=number), batch.clone());
         sent.extend(batch);
     }
-    let people = sent.iter().filter(|click| click.user_agent.starts_with("Mozilla"));
+    let people = sent.iter().filter(|click| click.user_agent.starts_with("Mozilla") && click.bot_reason.is_none());
     let visitors: HashSet<_> = people.map(|click| (click.at / DAY, click.visitor)).collect();
     assert_eq!(
         (site.count("clicks"), site.count("clicks WHERE is_unique")),
@@ -76,7 +80,7 @@ fn with_traffic(site: &TestSite, random: &mut SmallRng) {
 fn rows(site: &TestSite) -> Vec<Row> {
     let select = format!(
         "SELECT link_id, at, coalesce(country, '(unknown)'), coalesce(host, '(direct)'), device, browser, os, clicks.is_bot, is_qr, is_unique
-        FROM clicks JOIN agents ON agents.id = agent_id JOIN platforms ON platforms.id = platform_id
+        FROM clicks JOIN agents ON agents.id = agent_id JOIN platforms ON platforms.id = coalesce(own_platform_id, platform_id)
         LEFT JOIN referrers ON referrers.id = referrer_id WHERE link_id <= {LINKS} ORDER BY at DESC, clicks.id DESC"
     );
     let row = |(link_id, at, a, b, c, d, e, is_bot, is_qr, is_unique)| Row {
@@ -160,14 +164,15 @@ impl Question {
         let stats = site.owner.get(&format!("/api/v1/stats?{query}")).expect(200).json();
 
         let people = |test: fn(&Row) -> bool| selected.iter().filter(|row| !row.is_bot && test(row)).count();
-        let totals =
-            ["click_count", "human_clicks", "bot_clicks", "unique_clicks", "qr_scans"].map(|name| &stats[name]);
+        let totals = ["click_count", "human_clicks", "bot_clicks", "unique_clicks", "qr_scans", "scanner_clicks"]
+            .map(|name| &stats[name]);
         let counted = [
             selected.len(),
             people(|_| true),
             selected.len() - people(|_| true),
             people(|row| row.is_unique),
             people(|row| row.is_qr),
+            selected.iter().filter(|row| row.values[3] == "Scanner").count(),
         ];
         assert_eq!(json!(totals), json!(counted), "{query}");
         if query.starts_with("campaign") {

@@ -1,3 +1,5 @@
+mod pasted;
+
 use hopline_domain::links::{MAX_DESTINATION_BYTES, code};
 use hopline_testkit::eventually;
 use serde_json::{Value, json};

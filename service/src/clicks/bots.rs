@@ -6,23 +6,74 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use regex::bytes::Regex;
 use regex_syntax::hir::{Hir, HirKind};
 
+use super::MAX_USER_AGENT_BYTES;
+
 /// Tags and a pattern on each line. `crawlers.LICENSE` beside it names the source.
 const CRAWLERS: &str = include_str!("../../data/crawlers.tsv");
 
 const UNNAMED: &str = "Other bot";
 
 /// Listed patterns that also match an app's built-in browser or a phone's model.
-const ALSO_PEOPLE: [&str; 9] =
-    ["MetaIAB Facebook", "WhatsApp", "Viber", "Sogou", "Sonic", "Fluid", r"Notion\/", r"Tumblr\/", "Mastodon"];
+const ALSO_PEOPLE: [&str; 14] = [
+    "MetaIAB Facebook",
+    "WhatsApp",
+    "Viber",
+    "Sogou",
+    "Sonic",
+    "Fluid",
+    r"Notion\/",
+    r"Tumblr\/",
+    "Mastodon",
+    "Butterfly",
+    "Fever",
+    "Expanse",
+    r"AP3A\.240617\.008",
+    r"008\/",
+];
 
 static LISTED: LazyLock<Patterns> = LazyLock::new(|| {
     let patterns = CRAWLERS.lines().filter_map(|line| Some(line.split_once('\t')?.1));
     Patterns::new(patterns.filter(|pattern| !ALSO_PEOPLE.contains(pattern)))
 });
 
-/// What the list has yet to learn. Cubot makes phones.
-static UNLISTED: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("(?i-u)[^u]bot[/;)]|crawler|spider|https?://").expect("it compiles"));
+/// What the list has yet to learn: the words of the trade, a way to reach the owner, and Google's many fetchers.
+/// Cubot makes phones, and CamScanner is an app.
+static UNLISTED: LazyLock<Regex> = LazyLock::new(|| {
+    any_case(&[
+        r"[^u]bot(?:[/;)-]|$)|crawl|spider|scrap(?:e|ing)|[^m]scan(?:ner|s\b)|monitor(?:ing)?\b",
+        "checker|inspector|validator|verifier|fetcher|headless|transcoder|cloudflare",
+        r"https?://|www\.|mailto:|@[a-z][\w-]+\.[a-z]{2}",
+        r"like gecko; (?:compatible|google)|\(compatible; google|-google/",
+    ])
+});
+
+/// `Mozilla/5.0 (compatible; Name/1.0)`, and the old browsers that have that shape too.
+static COMPATIBLE: LazyLock<Regex> = LazyLock::new(|| any_case(&[r"^mozilla/\S+ \(compatible[^()]*\)$"]));
+static OLD_BROWSERS: LazyLock<Regex> = LazyLock::new(|| {
+    any_case(&["compatible; ?(?:msie|konqueror|opera|icab|netfront|teleca|polaris|ucweb|android|linux|windows|iphone)"])
+});
+
+/// How browsers start, and what a phone's own browser or app says if it starts otherwise.
+static BROWSER_OR_PHONE: LazyLock<Regex> = LazyLock::new(|| {
+    any_case(&[
+        "^(?:mozilla|opera|safari)/",
+        r"android|\badr\b|iphone|ipad|midp|\bmmp/|\bwap|symbian|windows (?:ce|phone)",
+        r"ucbrowser|qqbrowser|up\.browser|netfront|opera mini",
+    ])
+});
+
+fn any_case(patterns: &[&str]) -> Regex {
+    Regex::new(&format!("(?i-u){}", patterns.join("|"))).expect("it compiles")
+}
+
+fn is_unlisted_bot(agent: &[u8]) -> bool {
+    UNLISTED.is_match(agent) || (COMPATIBLE.is_match(agent) && !OLD_BROWSERS.is_match(agent))
+}
+
+/// An app whose name comes first is fetching a preview. Its built-in browser has the name last.
+fn previewing_app(user_agent: &str) -> Option<&'static str> {
+    ALSO_PEOPLE.into_iter().find(|name| user_agent.starts_with(name))
+}
 
 /// Most are plain text. As one regular expression, they would all take five megabytes.
 struct Patterns {
@@ -60,9 +111,16 @@ pub(super) fn name(user_agent: &str) -> Option<&str> {
         let name = text.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.!".contains(c)).next();
         return Some(name.filter(|name| (2..40).contains(&name.len())).unwrap_or(UNNAMED));
     }
-    let is_browser_shaped = user_agent.starts_with("Mozilla/") || user_agent.starts_with("Opera/");
-    let name = || ALSO_PEOPLE.into_iter().find(|name| user_agent.starts_with(name)).unwrap_or(UNNAMED);
-    (!is_browser_shaped || UNLISTED.is_match(user_agent.as_bytes())).then(name)
+    let agent = user_agent.as_bytes();
+    previewing_app(user_agent)
+        // It alone among script libraries starts as a browser does.
+        .or_else(|| user_agent.contains("PowerShell/").then_some("PowerShell"))
+        .or_else(|| (!BROWSER_OR_PHONE.is_match(agent) || is_unlisted_bot(agent)).then_some(UNNAMED))
+}
+
+/// Whether a user agent claims to be a person's.
+pub(crate) fn is_browser(user_agent: &str) -> bool {
+    name(&user_agent[..user_agent.floor_char_boundary(MAX_USER_AGENT_BYTES)]).is_none()
 }
 
 /// A bot that looks at links unasked, and not a script that someone runs to follow one.
@@ -71,15 +129,11 @@ pub(crate) fn is_previewer(user_agent: &str) -> bool {
         let libraries = Vec::from_iter(CRAWLERS.lines().filter_map(|line| line.strip_prefix("http-library\t")));
         Regex::new(&format!("(?-u){}", libraries.join("|"))).expect("the list compiles")
     });
-    static FETCHERS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new("(?i-u)preview|unfurl|cardyb|microsoft office|ms-office|linkcheck").expect("it compiles")
-    });
-    let agent = &user_agent.as_bytes()[..user_agent.len().min(512)];
+    static FETCHERS: LazyLock<Regex> =
+        LazyLock::new(|| any_case(&["preview|unfurl|cardyb|microsoft office|ms-office|linkcheck"]));
+    let agent = &user_agent.as_bytes()[..user_agent.len().min(MAX_USER_AGENT_BYTES)];
     let is_listed = LISTED.find(agent).is_some() && (!SCRIPTS.is_match(agent) || user_agent.contains("opengraph"));
-    is_listed
-        || UNLISTED.is_match(agent)
-        || FETCHERS.is_match(agent)
-        || ALSO_PEOPLE.iter().any(|name| user_agent.starts_with(name))
+    is_listed || is_unlisted_bot(agent) || FETCHERS.is_match(agent) || previewing_app(user_agent).is_some()
 }
 
 #[cfg(test)]
@@ -100,6 +154,12 @@ mod tests {
             "Mozilla/5.0 (Macintosh) Version/9.0.1 Safari/601.2.4 facebookexternalhit/1.1 Facebot Twitterbot/1.0",
             "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) HeadlessChrome/140.0.0.0",
             "Mozilla/5.0 (compatible; BrandNewBot/0.1)",
+            "Mozilla/5.0 (compatible; Name/1.0)",
+            "Mozilla/5.0 (X11; Linux x86_64) Firefox/140.0 (research; team@example.org)",
+            "Mozilla/5.0 (Macintosh; Butterfly/1.0; +http://labs.example.com/butterfly/) Firefox/3.0.8",
+            "Mozilla/5.0 (Windows NT 10.0; Microsoft Windows 10.0.26100; en-US) PowerShell/7.5.0",
+            "WhatsApp/2.17.427 Android/6.0",
+            "Fever/1.38",
         ] {
             assert!(name(agent).is_some(), "{agent}");
         }
@@ -134,6 +194,9 @@ mod tests {
         for (model, app) in [
             ("CUBOT; wv", ""),
             ("CUBOT_X30", ""),
+            ("CPH2629 Build/AP3A.240617.008; wv", "Instagram 400.0.0.0 Android"),
+            ("HTC Butterfly s", ""),
+            ("Fever", ""),
             ("Pixel 9; wv", "[FB_IAB/FB4A;FBAV/500.0;] MetaIAB Facebook"),
             ("Pixel 9; wv", "Instagram 350.0 Android"),
             ("Pixel 9; wv", "WhatsApp/2.25"),
@@ -146,6 +209,13 @@ mod tests {
         ] {
             let agent = format!("Mozilla/5.0 (Linux; Android 14; {model}) {ANDROID} {app}");
             assert_eq!(name(&agent), None, "{agent}");
+            assert!(!is_previewer(&agent), "{agent}");
+        }
+        for agent in [
+            "Mozilla/5.0 (compatible; MSIE 10.0; Windows Phone 8.0; Trident/6.0; IEMobile/10.0; ARM; Touch)",
+            "UCWEB/2.0 (Linux; U; Adr 9; en-US) U2/1.0.0 UCBrowser/10.9 Mobile",
+        ] {
+            assert_eq!(name(agent), None, "{agent}");
         }
     }
 }

@@ -3,7 +3,10 @@
 //! Callers hold the clicks lock, so no one else adds the same text.
 
 use foldhash::{HashMap, HashSet};
-use hopline_domain::agent::Platform;
+use hopline_domain::{
+    agent::{OTHER, Platform},
+    stats::BotReason,
+};
 use sea_orm::Value;
 
 use super::bots;
@@ -12,38 +15,92 @@ use crate::{
     db::{Batch, Transaction},
 };
 
+const BOT: &str = "Bot";
+
+/// A device, a browser and a system.
+type PlatformNames<'a> = [&'a str; 3];
+
 #[derive(Clone, Copy)]
 pub(super) struct Agent {
     pub id: i64,
+    /// As this version reads the user agent.
     pub platform_id: i64,
+    /// As the version that first stored it did. That stays, since older clicks refer to it.
+    pub first_platform_id: i64,
     pub is_bot: bool,
 }
 
-pub(super) async fn agents(db: &Transaction, mut texts: HashSet<&str>) -> Result<HashMap<String, Agent>> {
-    let select = "SELECT agents.user_agent, agents.id, agents.platform_id, agents.is_bot FROM batch CROSS JOIN agents
-        WHERE agents.user_agent = batch.text";
-    let mut rows: Vec<(String, i64, i64, bool)> = Batch::new("text", single_column(&texts)).all(db, select).await?;
-    rows.iter().for_each(|(text, ..)| _ = texts.remove(text.as_str()));
+pub(super) struct Agents<'a> {
+    pub by_text: HashMap<&'a str, Agent>,
+    platform_ids: HashMap<PlatformNames<'a>, i64>,
+}
 
-    let new: Vec<[Value; 5]> = texts.into_iter().map(classify).collect();
-    let columns = "text, is_bot, device, browser, os";
-    let add_platforms = "INSERT INTO platforms (device, browser, os) SELECT DISTINCT device, browser, os FROM batch
-        WHERE NOT EXISTS (SELECT 1 FROM platforms known
-        WHERE (known.device, known.browser, known.os) = (batch.device, batch.browser, batch.os))";
-    Batch::new(columns, new.clone()).run(db, add_platforms).await?;
-    let add_agents = "INSERT INTO agents (user_agent, platform_id, is_bot)
-        SELECT batch.text, platforms.id, batch.is_bot FROM batch JOIN platforms USING (device, browser, os)
-        RETURNING user_agent, id, platform_id, is_bot";
-    rows.extend(Batch::new(columns, new).all(db, add_agents).await?);
-    Ok(rows.into_iter().map(|(text, id, platform_id, is_bot)| (text, Agent { id, platform_id, is_bot })).collect())
+impl<'a> Agents<'a> {
+    /// `reasons` are those that [`Self::platform_for`] will be asked about.
+    pub async fn look_up(db: &Transaction, texts: HashSet<&'a str>, reasons: &[BotReason]) -> Result<Self> {
+        let platforms: HashMap<_, _> = texts.iter().map(|text| (*text, classify(text))).collect();
+        let wanted = platforms.values().copied().chain(reasons.iter().copied().map(classify_reason)).collect();
+        let platform_ids = platform_ids(db, wanted).await?;
+
+        let select = "SELECT agents.user_agent, agents.id, agents.platform_id FROM batch CROSS JOIN agents
+            WHERE agents.user_agent = batch.text";
+        let rows: Vec<(String, i64, i64)> = Batch::new("text", single_column(&texts)).all(db, select).await?;
+        let mut stored: HashMap<_, _> = rows.into_iter().map(|(text, id, first)| (text, (id, first))).collect();
+        let new = platforms.iter().filter(|(text, _)| !stored.contains_key(**text));
+        let new: Vec<[Value; 3]> =
+            new.map(|(text, names)| [(*text).into(), platform_ids[names].into(), (names[0] == BOT).into()]).collect();
+        let insert = "INSERT INTO agents (user_agent, platform_id, is_bot) SELECT * FROM batch
+            RETURNING user_agent, id, platform_id";
+        let added: Vec<(String, i64, i64)> = Batch::new("text, platform_id, is_bot", new).all(db, insert).await?;
+        stored.extend(added.into_iter().map(|(text, id, first)| (text, (id, first))));
+
+        let agent = |(text, names): (&'a str, PlatformNames<'a>)| {
+            let (id, first_platform_id) = stored[text];
+            (text, Agent { id, platform_id: platform_ids[&names], first_platform_id, is_bot: names[0] == BOT })
+        };
+        let by_text = platforms.into_iter().map(agent).collect();
+        Ok(Self { by_text, platform_ids })
+    }
+
+    pub fn platform_for(&self, reason: BotReason) -> i64 {
+        self.platform_ids[&classify_reason(reason)]
+    }
+}
+
+async fn platform_ids<'a>(
+    db: &Transaction,
+    wanted: HashSet<PlatformNames<'a>>,
+) -> Result<HashMap<PlatformNames<'a>, i64>> {
+    let (wanted, columns) = (Vec::from_iter(wanted), "at, device, browser, os");
+    let mut rows: Vec<[Value; 4]> = Vec::new();
+    for ([device, browser, os], at) in wanted.iter().copied().zip(0_i64..) {
+        rows.push([at.into(), device.into(), browser.into(), os.into()]);
+    }
+    let is_same = "(known.device, known.browser, known.os) = (batch.device, batch.browser, batch.os)";
+    let select = format!("SELECT batch.at, known.id FROM batch CROSS JOIN platforms known WHERE {is_same}");
+    let mut found: Vec<(i64, i64)> = Batch::new(columns, rows.clone()).all(db, &select).await?;
+    if found.len() < wanted.len() {
+        let insert = format!(
+            "INSERT INTO platforms (device, browser, os) SELECT device, browser, os FROM batch
+            WHERE NOT EXISTS (SELECT 1 FROM platforms known WHERE {is_same})"
+        );
+        Batch::new(columns, rows.clone()).run(db, &insert).await?;
+        found = Batch::new(columns, rows).all(db, &select).await?;
+    }
+    Ok(found.into_iter().map(|(at, id)| (wanted[at as usize], id)).collect())
 }
 
 /// A bot's name stands where a person's browser would.
-fn classify(user_agent: &str) -> [Value; 5] {
-    let bot = bots::name(user_agent);
-    let Platform { device, browser, system } = Platform::of(if bot.is_some() { "" } else { user_agent });
-    let (device, browser) = bot.map_or((device, browser), |name| ("Bot", name));
-    [user_agent.into(), bot.is_some().into(), device.into(), browser.into(), system.into()]
+fn classify(user_agent: &str) -> PlatformNames<'_> {
+    if let Some(name) = bots::name(user_agent) {
+        return [BOT, name, OTHER];
+    }
+    let Platform { device, browser, system, .. } = Platform::of(user_agent);
+    [device, browser, system]
+}
+
+fn classify_reason<'a>(reason: BotReason) -> PlatformNames<'a> {
+    [BOT, if reason == BotReason::OwnAddress { "Own address" } else { "Scanner" }, OTHER]
 }
 
 /// `www.` and letter case make no difference.

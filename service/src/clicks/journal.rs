@@ -219,6 +219,7 @@ mod tests {
         referrer: None,
         is_qr: false,
         destination: 0,
+        bot_reason: None,
     };
 
     #[tokio::test]

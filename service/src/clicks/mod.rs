@@ -16,7 +16,7 @@ mod visitors;
 
 use std::sync::Arc;
 
-pub(crate) use bots::is_previewer;
+pub(crate) use bots::{is_browser, is_previewer};
 pub(crate) use dictionary::stored_host;
 pub(crate) use recorder::{MAX_USER_AGENT_BYTES, Recorder, referrer_host};
 pub use sample::Traffic;

@@ -2,7 +2,7 @@
 
 use std::{hash::Hasher, net::IpAddr};
 
-use hopline_domain::{links::forwarding, network::MAX_HOST_BYTES};
+use hopline_domain::{links::forwarding, network::MAX_HOST_BYTES, stats::BotReason};
 use siphasher::sip::SipHasher13;
 
 use super::{countries::Countries, journal::Journal, segment::Click, visitors::Salts};
@@ -25,7 +25,14 @@ impl Recorder {
         self.countries.of(address)
     }
 
-    pub async fn record(&self, visit: &Visit<'_>, link_id: i64, destination: u8, now: i64) {
+    pub async fn record(
+        &self,
+        visit: &Visit<'_>,
+        link_id: i64,
+        destination: u8,
+        bot_reason: Option<BotReason>,
+        now: i64,
+    ) {
         let user_agent = &visit.user_agent[..visit.user_agent.floor_char_boundary(MAX_USER_AGENT_BYTES)];
 
         let click = Click {
@@ -37,6 +44,7 @@ impl Recorder {
             referrer: referrer_host(visit.referrer),
             is_qr: forwarding::is_qr_scan(visit.query),
             destination,
+            bot_reason,
         };
         self.journal.append(click).await;
     }

@@ -100,6 +100,7 @@ impl Traffic {
             referrer: (!is_bot && !is_qr && random.random_bool(0.65)).then(|| zipf(random, &self.referrers).as_str()),
             is_qr,
             destination: 0,
+            bot_reason: None,
         }
     }
 }

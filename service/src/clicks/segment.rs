@@ -5,6 +5,7 @@
 //! in a segment, and clicks refer to it by its number there.
 
 use foldhash::HashMap;
+use hopline_domain::stats::BotReason;
 use serde::{Deserialize, Serialize};
 
 const MAGIC: &[u8] = b"hopline clicks 1\n";
@@ -22,13 +23,16 @@ pub struct Click<T> {
     pub referrer: Option<T>,
     pub is_qr: bool,
     pub destination: u8,
+    /// Written beside the click, so that one without it is stored as every version has stored it.
+    #[serde(skip)]
+    pub bot_reason: Option<BotReason>,
 }
 
 impl<T> Click<T> {
     fn map_texts<U>(self, mut convert: impl FnMut(T) -> U) -> Click<U> {
-        let Self { link_id, at, visitor, country, user_agent, referrer, is_qr, destination } = self;
+        let Self { link_id, at, visitor, country, user_agent, referrer, is_qr, destination, bot_reason } = self;
         let (user_agent, referrer) = (convert(user_agent), referrer.map(convert));
-        Click { link_id, at, visitor, country, user_agent, referrer, is_qr, destination }
+        Click { link_id, at, visitor, country, user_agent, referrer, is_qr, destination, bot_reason }
     }
 }
 
@@ -36,6 +40,7 @@ impl<T> Click<T> {
 enum Entry<'a> {
     Text(&'a str),
     Click(Click<u32>),
+    BotClick(Click<u32>, BotReason),
 }
 
 /// Encodes one segment, a frame at a time.
@@ -49,7 +54,7 @@ pub(super) struct Encoder {
 impl Encoder {
     pub fn push(&mut self, click: Click<&str>) {
         let click = click.map_texts(|text| self.number_of(text));
-        self.append(&Entry::Click(click));
+        self.append(&click.bot_reason.map_or(Entry::Click(click), |reason| Entry::BotClick(click, reason)));
     }
 
     /// The bytes to write for what was pushed since the last frame.
@@ -129,14 +134,19 @@ fn without_padding(bytes: &[u8]) -> &[u8] {
 fn read_entries<'a>(mut entries: &'a [u8], texts: &mut Vec<&'a str>, clicks: &mut Vec<Click<&'a str>>) -> Option<()> {
     while !entries.is_empty() {
         let (entry, rest) = postcard::take_from_bytes(entries).ok()?;
-        match entry {
-            Entry::Text(text) => texts.push(text),
-            Entry::Click(click) if click.user_agent.max(click.referrer.unwrap_or(0)) as usize >= texts.len() => {
-                return None;
-            }
-            Entry::Click(click) => clicks.push(click.map_texts(|number| texts[number as usize])),
-        }
         entries = rest;
+        let click = match entry {
+            Entry::Text(text) => {
+                texts.push(text);
+                continue;
+            }
+            Entry::Click(click) => click,
+            Entry::BotClick(click, reason) => Click { bot_reason: Some(reason), ..click },
+        };
+        if click.user_agent.max(click.referrer.unwrap_or(0)) as usize >= texts.len() {
+            return None;
+        }
+        clicks.push(click.map_texts(|number| texts[number as usize]));
     }
     Some(())
 }
@@ -156,6 +166,7 @@ mod tests {
             referrer: [None, Some("example.org"), Some("phone")][n % 3],
             is_qr: n == 2,
             destination: 1,
+            bot_reason: (n == 3).then_some(BotReason::Burst),
         };
         let (mut encoder, mut bytes, mut ends) = (Encoder::default(), Vec::new(), Vec::new());
         let clicks: Vec<_> = (0..6).map(click).collect();

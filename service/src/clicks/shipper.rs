@@ -196,7 +196,7 @@ impl Shipper {
 fn pack(epoch: &str, segments: &[Segment]) -> Result<(Vec<u8>, Vec<bool>)> {
     let (contents, damaged): (Vec<_>, _) = segments.iter().map(read).collect::<Result<_>>()?;
     let numbered = segments.iter().zip(&contents).map(|(segment, bytes)| (segment.number, &bytes[..])).collect();
-    let shipment = Shipment::V1 { epoch, run: &segments[0].run, segments: numbered };
+    let shipment = Shipment::V2 { epoch, run: &segments[0].run, segments: numbered };
     Ok((postcard::to_stdvec(&shipment).map_err(Error::internal)?, damaged))
 }
 

@@ -1,9 +1,11 @@
 //! Turning clicks into rows, totals and rollups, exactly once.
 
+use hopline_domain::stats::BotReason;
+use sea_orm::Value;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    dictionary,
+    dictionary::{self, Agents},
     segment::{self, Click},
     totals,
     visitors::{self, Sighting},
@@ -28,18 +30,28 @@ pub(super) enum Shipment<'a> {
         #[serde(borrow)]
         segments: Vec<(i64, &'a [u8])>,
     },
+    /// Its segments may hold bots' reasons. An older worker must refuse it, or it would store only part.
+    V2 {
+        epoch: &'a str,
+        run: &'a str,
+        #[serde(borrow)]
+        segments: Vec<(i64, &'a [u8])>,
+    },
 }
 
 /// A click with its texts looked up.
 struct Row {
     cell: Cell,
     agent_id: i64,
+    /// Whether its agent's row gives its platform.
+    has_agents_platform: bool,
     sighting: Sighting,
 }
 
 impl Hopline {
     pub(super) async fn store_shipment(&self, payload: &[u8]) -> Result<()> {
-        let Shipment::V1 { epoch, run, segments } = postcard::from_bytes(payload).map_err(Error::internal)?;
+        let (Shipment::V1 { epoch, run, segments } | Shipment::V2 { epoch, run, segments }) =
+            postcard::from_bytes(payload).map_err(Error::internal)?;
         if epoch != self.epoch {
             return Err(Error::internal("a batch of clicks belongs to another database"));
         }
@@ -134,24 +146,32 @@ async fn write_rows(
 async fn look_up_texts(write: &mut ClickWrite, clicks: Vec<Click<&str>>) -> Result<Vec<Row>> {
     let (db, first_id) = (&write.db, write.last_click_id + 1);
     write.last_click_id += clicks.len() as i64;
-    let agents = dictionary::agents(db, clicks.iter().map(|click| click.user_agent).collect()).await?;
+    let mut reasons = Vec::new();
+    for reason in clicks.iter().filter_map(|click| click.bot_reason) {
+        reasons.extend((!reasons.contains(&reason)).then_some(reason));
+    }
+    let agents = Agents::look_up(db, clicks.iter().map(|click| click.user_agent).collect(), &reasons).await?;
     let referrers = dictionary::referrers(db, clicks.iter().filter_map(|click| click.referrer).collect()).await?;
     let row = |(click, click_id): (Click<&str>, i64)| {
         let Click { link_id, at, destination, .. } = click;
-        let agent = agents[click.user_agent];
+        let agent = agents.by_text[click.user_agent];
+        // A bot that says what it is keeps its name, unless a mail filter runs it.
+        let reason = click.bot_reason.filter(|reason| !agent.is_bot || *reason == BotReason::MailFilter);
+        let platform_id = reason.map_or(agent.platform_id, |reason| agents.platform_for(reason));
         let country = click.country.and_then(|code| country_key(&code)).unwrap_or(0);
-        let keys = [country, click.referrer.map_or(0, |host| referrers[host]), agent.platform_id];
-        let flags = Cell::BOT * i64::from(agent.is_bot)
+        let keys = [country, click.referrer.map_or(0, |host| referrers[host]), platform_id];
+        let flags = reason.map_or(Cell::BOT * i64::from(agent.is_bot), Cell::flags_for)
             + Cell::QR * i64::from(click.is_qr)
             + (i64::from(destination) << Cell::DESTINATION_SHIFT);
         let sighting = (utc_day(at), i64::from_le_bytes(click.visitor));
-        Row { cell: Cell { link_id, at, flags, click_id, keys, clicks: 1 }, agent_id: agent.id, sighting }
+        let cell = Cell { link_id, at, flags, click_id, keys, clicks: 1 };
+        Row { cell, agent_id: agent.id, has_agents_platform: platform_id == agent.first_platform_id, sighting }
     };
     Ok(clicks.into_iter().zip(first_id..).map(row).collect())
 }
 
-async fn insert(db: &Transaction, rows: Vec<Row>) -> Result<()> {
-    let values = rows.into_iter().map(|Row { cell, agent_id, .. }| {
+async fn insert(db: &Transaction, mut rows: Vec<Row>) -> Result<()> {
+    let values = |Row { cell, agent_id, .. }: Row| -> [Value; 10] {
         let ([country, referrer_id, _], has) = (cell.keys, |flag| (cell.flags & flag != 0).into());
         [
             cell.click_id.into(),
@@ -165,7 +185,14 @@ async fn insert(db: &Transaction, rows: Vec<Row>) -> Result<()> {
             has(Cell::UNIQUE),
             country_code(country).into(),
         ]
-    });
+    };
     let columns = "id, link_id, at, referrer_id, agent_id, destination, is_bot, is_qr, is_unique, country";
-    Batch::new(columns, values).insert_into(db, "clicks").await.map(drop)
+    // These are few, and apart so that the rest need not bind two more columns.
+    let mut unusual = Vec::new();
+    for row in rows.extract_if(.., |row| !row.has_agents_platform) {
+        let more = [row.cell.keys[2].into(), row.cell.bot_reason().map(|reason| reason.name().to_owned()).into()];
+        unusual.push(Vec::from_iter(values(row).into_iter().chain(more)));
+    }
+    Batch::new(columns, rows.into_iter().map(values)).insert_into(db, "clicks").await?;
+    Batch::new(&format!("{columns}, own_platform_id, bot_reason"), unusual).insert_into(db, "clicks").await.map(drop)
 }

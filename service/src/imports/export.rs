@@ -146,6 +146,7 @@ fn source_click(click: SingleClick) -> SourceClick {
         country: click.country.and_then(|code| code.as_bytes().try_into().ok()),
         is_unique: click.is_unique.then_some(true),
         is_bot: click.is_bot.then_some(true),
+        bot_reason: click.bot_reason,
         visitor: None,
         referrer,
         user_agent,

@@ -57,7 +57,7 @@ impl Run {
     fn past_click<'a>(&self, source: &'a SourceClick) -> Option<PastClick<'a>> {
         let domain_id = self.hopline.domain_id(self.workspace_id, Some(self.host_here(source.host.as_deref()))).ok()?;
         let link_id = *self.met.as_ref()?.get(&met_key(domain_id, &source.code))?;
-        let &SourceClick { at, country, is_qr, destination, .. } = source;
+        let &SourceClick { at, country, is_qr, destination, bot_reason, .. } = source;
         let click = Click {
             link_id,
             at,
@@ -67,6 +67,7 @@ impl Run {
             referrer: source.referrer.as_deref(),
             is_qr,
             destination,
+            bot_reason,
         };
         let flags = Cell::BOT * i64::from(source.is_bot == Some(true))
             + Cell::UNIQUE * i64::from(source.is_unique == Some(true));

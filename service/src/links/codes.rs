@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 use hopline_domain::{
     Problem, ProblemCode,
-    links::code::{MAX_FORWARDING_DEPTH, parents},
+    links::{
+        code::{MAX_FORWARDING_DEPTH, parents},
+        pasted::stems,
+    },
 };
 use sea_orm::Value;
 
@@ -20,6 +23,8 @@ use crate::{
 const COLUMNS: &str = "domain_id, fold, code, workspace_id, link_id, is_custom, forwards_path";
 /// A visit to any of them reads them all.
 const MAX_SPELLINGS: usize = 32;
+/// Every character but the digits and letters of ASCII, as ranges. A folded code has no capitals.
+const SIGNS: [(char, char); 3] = [(' ', '0'), (':', 'a'), ('{', char::MAX)];
 
 #[derive(Clone)]
 struct Holder {
@@ -48,14 +53,22 @@ pub(super) struct Codes {
     drawn: HashSet<FamilyKey>,
     /// Codes with a slash that were claimed, or that lie below a link which is to forward paths, with their workspace.
     nested: BTreeMap<FamilyKey, i64>,
+    /// The workspaces of the longer codes that are a family's code with something stuck to its end, as `sale🎉` is `sale`.
+    longer: HashMap<FamilyKey, HashSet<i64>>,
 }
 
 impl Codes {
     /// Reads all that claiming or releasing these links' codes depends on.
     pub async fn read(&mut self, db: &Transaction, links: &[&StoredLink]) -> Result<()> {
-        let (mut keys, mut forwarding) = (Vec::new(), Vec::new());
+        let (mut keys, mut forwarding, mut continued) = (Vec::new(), Vec::new(), Vec::new());
         for (link, code) in links.iter().flat_map(|link| link.codes().map(move |code| (link, code))) {
-            for key in parents(code).map(|(parent, _)| parent).chain([code]).map(|code| link.key(code)) {
+            let fold = link.key(code).fold;
+            continued.extend(SIGNS.map(|(low, high)| {
+                let [low, high] = [low, high].map(|sign| format!("{fold}{sign}").into());
+                [link.domain_id.into(), low, high, link.workspace_id.into()]
+            }));
+            let related = parents(code).map(|(parent, _)| parent).chain(stems(code)).chain([code]);
+            for key in related.map(|code| link.key(code)) {
                 keys.extend((!self.families.contains_key(&key)).then(|| key.clone()));
                 self.families.entry(key).or_default();
             }
@@ -82,6 +95,13 @@ impl Codes {
             let holder = Holder { code, workspace_id, link_id, is_custom, forwards_path, state: State::Stored };
             self.families.entry(FamilyKey { domain_id, fold }).or_default().push(holder);
         }
+        let longer = format!("SELECT codes.domain_id, fold, workspace_id FROM batch CROSS JOIN codes
+            WHERE codes.domain_id = batch.domain_id AND fold >= low AND fold < high AND (workspace_id <> own OR own = {NO_WORKSPACE})");
+        for (domain_id, fold, workspace_id) in
+            Batch::new("domain_id, low, high, own", continued).all::<(i64, String, i64)>(db, &longer).await?
+        {
+            self.note_longer(&FamilyKey { domain_id, fold }, workspace_id);
+        }
         let strangers = format!("SELECT codes.domain_id, min(fold), min(workspace_id) FROM batch CROSS JOIN codes
             WHERE codes.domain_id = batch.domain_id AND fold >= low AND fold < high AND (workspace_id <> own OR own = {NO_WORKSPACE})
             GROUP BY codes.domain_id, low, workspace_id");
@@ -90,6 +110,12 @@ impl Codes {
             strangers.into_iter().map(|(domain_id, fold, workspace_id)| (FamilyKey { domain_id, fold }, workspace_id)),
         );
         Ok(())
+    }
+
+    fn note_longer(&mut self, key: &FamilyKey, workspace_id: i64) {
+        for stem in stems(&key.fold) {
+            self.longer.entry(FamilyKey::of(key.domain_id, stem)).or_default().insert(workspace_id);
+        }
     }
 
     pub fn expect_drawn(&mut self, count: usize) {
@@ -127,6 +153,9 @@ impl Codes {
         let is_own = |workspace_id| workspace_id == link.workspace_id && workspace_id != NO_WORKSPACE;
         let above = parents(code).filter_map(|(parent, _)| self.families.get(&link.key(parent))).flatten();
         let is_overshadowed = above.filter(|holder| holder.forwards_path).any(|holder| !is_own(holder.workspace_id));
+        let shorter = stems(code).filter_map(|stem| self.families.get(&link.key(stem))).flatten();
+        let longer = self.longer.get(&key).into_iter().flatten().copied();
+        let is_near_a_stranger = shorter.map(|holder| holder.workspace_id).chain(longer).any(|id| !is_own(id));
         let family = self.families.entry(key.clone()).or_default();
         let exact = family.iter().position(|holder| holder.code == code);
         let is_held = exact.is_some_and(|at| family[at].link_id == Some(link.id));
@@ -145,7 +174,9 @@ impl Codes {
                 return taken("is taken".into());
             }
             _ if is_overshadowed => return taken("lies under someone else's link, which forwards its paths".into()),
-            _ if !family.iter().all(|holder| is_own(holder.workspace_id)) => {
+            _ if (is_near_a_stranger && family.is_empty())
+                || !family.iter().all(|holder| is_own(holder.workspace_id)) =>
+            {
                 return taken("is too like someone else's link, and would catch their visitors' typos".into());
             }
             None if family.len() >= MAX_SPELLINGS => return taken(format!("has {MAX_SPELLINGS} spellings already")),
@@ -165,6 +196,7 @@ impl Codes {
             Some(at) => family[at] = holder(if is_held { family[at].is_custom } else { is_custom }, State::Changed),
             None => family.push(holder(is_custom, State::New)),
         }
+        self.note_longer(&key, link.workspace_id);
         self.nested.extend(code.contains('/').then_some((key, link.workspace_id)));
         Ok(())
     }

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// One packed column of `links LEFT JOIN campaigns`, to be read as a [`CourseRow`].
-pub(crate) const COURSE: &str = "json_array(links.id, links.destination, links.expires_at, links.forward_query, links.behaviour,
+pub(crate) const COURSE: &str = "json_array(links.id, links.workspace_id, links.destination, links.expires_at, links.forward_query, links.behaviour,
     links.campaign_id, campaigns.is_paused, campaigns.expires_at,
     CASE WHEN campaigns.repointed_at > links.written_at THEN campaigns.repoint END, links.fields, links.reference,
     coalesce(
@@ -21,6 +21,7 @@ pub(crate) const COURSE: &str = "json_array(links.id, links.destination, links.e
 #[derive(serde::Deserialize)]
 pub(crate) struct CourseRow {
     link_id: Option<i64>,
+    workspace_id: Option<i64>,
     destination: Option<String>,
     expires_at: Option<i64>,
     forward_query: Flag,
@@ -36,6 +37,7 @@ pub(crate) struct CourseRow {
 
 pub(crate) struct Course {
     pub link_id: i64,
+    pub workspace_id: i64,
     pub destination: String,
     /// The link's own.
     pub expires_at: Option<i64>,
@@ -61,6 +63,7 @@ impl Course {
         let block = row.block.take().and_then(Block::read);
         let mut course = Self {
             link_id,
+            workspace_id: row.workspace_id.unwrap_or_default(),
             block,
             destination,
             expires_at: row.expires_at,
@@ -93,6 +96,7 @@ impl Course {
     pub fn into_target(self) -> Target {
         Target {
             link_id: self.link_id,
+            workspace_id: self.workspace_id,
             block: self.block.map(|block| block.kind),
             smart: self.behaviour.map(|behaviour| Box::new(Smart::from(*behaviour))),
             destination: self.destination.into(),

@@ -163,6 +163,7 @@ impl StoredLink {
     pub fn cached(&self) -> Code {
         let course = Course {
             link_id: self.id,
+            workspace_id: self.workspace_id,
             block: self.block.clone(),
             destination: self.settings.destination.clone(),
             expires_at: self.expires_at(),
@@ -269,7 +270,7 @@ impl StoredLink {
     /// The links that exist among `ids`, in that order.
     pub async fn load(db: &impl ConnectionTrait, site: &Site, ids: &[i64]) -> Result<Vec<Self>> {
         // No name holds a line break, so one separates them.
-        let columns = format!("{COURSE}, json_array(links.workspace_id, links.domain_id, code, is_custom, title, shelf, has_default_expiry,
+        let columns = format!("{COURSE}, json_array(links.domain_id, code, is_custom, title, shelf, has_default_expiry,
                 links.grace_from, created_by, created_at, campaigns.name,
                 (SELECT string_agg(tags.name, '\n') FROM link_tags JOIN tags ON tags.id = link_tags.tag_id WHERE link_tags.link_id = links.id),
                 (SELECT string_agg(aliases.code, '\n') FROM aliases WHERE aliases.link_id = links.id),
@@ -286,7 +287,6 @@ impl StoredLink {
 
 #[derive(serde::Deserialize)]
 struct Row {
-    workspace_id: i64,
     domain_id: i64,
     code: String,
     is_custom: Flag,
@@ -313,7 +313,7 @@ impl StoredLink {
         Self {
             id: course.link_id,
             block: course.block,
-            workspace_id: row.workspace_id,
+            workspace_id: course.workspace_id,
             domain_id: row.domain_id,
             uses: row.uses.unwrap_or(0),
             code: row.code,

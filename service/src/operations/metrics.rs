@@ -23,6 +23,7 @@ pub(crate) struct Metrics {
     /// By outcome. Plain counters, since looking a label up would slow every redirect.
     visits: [Counter; 5],
     requests: Labelled<Histogram, 2>,
+    pub visits_delayed: Counter,
     pub lookup_seconds: Histogram,
     pub links_made: Counter,
     pub clicks_stored: Counter,
@@ -39,6 +40,7 @@ impl Default for Metrics {
         Self {
             visits: Default::default(),
             requests: Family::new_with_constructor(durations),
+            visits_delayed: Counter::default(),
             lookup_seconds: durations(),
             links_made: Counter::default(),
             clicks_stored: Counter::default(),
@@ -83,6 +85,11 @@ impl Hopline {
         registry.register("request_seconds", "Time to answer pages and API calls", metrics.requests.clone());
         registry.register("lookup_seconds", "Time to read links that were not cached", metrics.lookup_seconds.clone());
         for (name, help, count) in [
+            (
+                "visits_delayed",
+                "Visits that waited, since their address asked for too many unknown codes",
+                metrics.visits_delayed.get(),
+            ),
             ("links_made", "Links made", metrics.links_made.get()),
             ("clicks_stored", "Clicks that this process wrote to the database", metrics.clicks_stored.get()),
             ("clicks_dropped", "Clicks that found the journal or its disk full", state.dropped_clicks),

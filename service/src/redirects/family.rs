@@ -41,6 +41,7 @@ pub(crate) struct Code {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Target {
     pub link_id: i64,
+    pub workspace_id: i64,
     pub destination: Box<str>,
     pub expires_at: Option<i64>,
     pub forward_query: bool,

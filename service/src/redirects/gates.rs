@@ -46,8 +46,8 @@ impl Hopline {
         if !behaviour.is_guarded() {
             return if is_preview { page(PageKind::Social(location.to_owned())) } else { Ok(None) };
         }
-        let is_asked_first =
-            visit.submitted.is_none() && (behaviour.password_hash.is_some() || is_preview || !visit.is_click);
+        let is_asked_first = visit.submitted.is_none()
+            && (behaviour.password_hash.is_some() || is_preview || !visit.is_click || self.scanners.suspects(visit));
         if let Some(limit) = behaviour.max_clicks
             && (smart.is_spent.load(Relaxed) || is_asked_first && self.uses_of(link_id).await? >= limit.into())
         {

@@ -21,7 +21,7 @@ use crate::{
 
 pub(crate) const SHARED_ENTRY_LIFETIME: i64 = DAY;
 /// Part of each Redis key. Raise it when [`Family`] changes shape.
-const SHARED_FORMAT: u32 = 4;
+const SHARED_FORMAT: u32 = 5;
 
 impl Hopline {
     pub(super) async fn load_family(self: &Arc<Self>, key: FamilyKey) -> Result<Option<Arc<Family>>> {

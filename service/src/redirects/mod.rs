@@ -5,6 +5,8 @@ mod family;
 mod gates;
 mod load;
 mod misses;
+mod networks;
+mod scanners;
 mod sieve;
 mod smart;
 mod tester;
@@ -15,9 +17,13 @@ use bytes::Bytes;
 pub(crate) use directory::Directory;
 pub(crate) use family::{Code, Family, FamilyKey, Group, Target};
 pub(crate) use gates::UseQueue;
-use hopline_domain::links::{Preview, code, forwarding};
+use hopline_domain::{
+    links::{Preview, code, forwarding, pasted},
+    stats::BotReason,
+};
 pub(crate) use load::SHARED_ENTRY_LIFETIME;
 pub(crate) use misses::Misses;
+pub(crate) use scanners::Scanners;
 pub(crate) use sieve::Sieve;
 pub(crate) use smart::Smart;
 
@@ -37,7 +43,11 @@ pub struct Visit<'a> {
     pub user_agent: &'a str,
     pub referrer: &'a str,
     pub accept_language: &'a str,
-    /// False for HEAD and prefetch requests, which nobody has clicked yet.
+    /// Whether it has the headers that every browser sends, over plain HTTP too.
+    pub has_browser_headers: bool,
+    /// Whether `address` passed the request on for someone else, and is not trusted to say for whom.
+    pub is_from_proxy: bool,
+    /// False for HEAD, preflight and prefetch requests, which nobody has clicked yet.
     pub is_click: bool,
     /// Set for a POST, such as the password or Continue form, to the password in it.
     pub submitted: Option<&'a str>,
@@ -48,6 +58,8 @@ pub enum Followed {
     Redirect {
         location: Bytes,
         status: u16,
+        /// The link has a password or a limit, so scripts on other sites may not follow it.
+        is_guarded: bool,
     },
     /// A page that stands before the destination, or in its place.
     Page(Box<Page>),
@@ -58,8 +70,6 @@ pub enum Followed {
     Deleted,
     Paused,
     Blocked(crate::screening::BlockKind),
-    /// The address has asked for too many unknown codes this minute.
-    Guessing,
     /// A form was sent to a link that asks for none.
     TakesNoForm,
 }
@@ -74,7 +84,7 @@ pub struct Page {
 pub enum PageKind {
     /// With the refusal of the last try.
     Password(Option<hopline_domain::Problem>),
-    /// For a previewer, which must neither spend a use nor learn the destination.
+    /// For a previewer or a scanner, which must neither spend a use nor learn the destination.
     Continue,
     /// For a previewer of a link that has a preview of its own, with the destination.
     Social(String),
@@ -85,12 +95,18 @@ pub enum PageKind {
 impl Hopline {
     /// Says where a visit leads. Its click is in the journal when this returns.
     pub async fn follow(self: &Arc<Self>, visit: &Visit<'_>) -> Result<Followed> {
-        let now = self.clock.now();
+        let mut now = self.clock.now();
         let budget = self.settings.rate_limits.then(|| self.misses.budget(visit.address, now)).flatten();
-        // Known codes are refused too, or the guesser would still learn which they are.
-        let is_spent = budget.as_ref().is_some_and(|budget| budget.used() >= self.settings.misses_per_minute);
-        let followed = if is_spent { Ok(Followed::Guessing) } else { self.find_and_lead(visit, now).await };
-        if let (Ok(Followed::Unknown), Some(budget)) = (&followed, budget) {
+        // Known codes wait too, or the guesser would learn which they are without waiting.
+        if budget.as_ref().is_some_and(|budget| budget.used() >= self.settings.misses_per_minute) {
+            self.metrics.visits_delayed.inc();
+            Box::pin(tokio::time::sleep(misses::DELAY)).await;
+            now = self.clock.now();
+        }
+        let followed = self.find_and_lead(visit, now).await;
+        if let (Ok(Followed::Unknown), Some(budget)) = (&followed, budget)
+            && !misses::is_asked_of_every_site(visit.path)
+        {
             budget.spend();
         }
         self.metrics.count_visit(&followed);
@@ -98,20 +114,18 @@ impl Hopline {
     }
 
     async fn find_and_lead(self: &Arc<Self>, visit: &Visit<'_>, now: i64) -> Result<Followed> {
-        if let Some(asked) = code::from_path(visit.path)
+        // No code starts with a slash.
+        let path = visit.path.trim_start_matches('/');
+        let mut is_near_a_code = false;
+        if let Some(asked) = code::from_path(path)
             && let Some(family) = self.family(visit.host, &asked, now).await?
         {
-            match code::resolve(&asked, &family.codes).map(|found| &found.target) {
-                Some(Some(target)) => return self.lead(visit, target, "", now).await,
-                Some(None) => return Ok(Followed::Deleted),
-                None => {
-                    if let Some(found) = asked.strip_suffix('+').and_then(|code| code::resolve(code, &family.codes)) {
-                        return Ok(self.describe(visit, found, now));
-                    }
-                }
+            match self.lead_by_code(visit, &asked, &family, now).await? {
+                Some(followed) => return Ok(followed),
+                None => is_near_a_code = true,
             }
         }
-        for (parent, rest) in code::parents(visit.path) {
+        for (parent, rest) in code::parents(path) {
             if let Some(asked) = code::from_path(parent)
                 && let Some(family) = self.family(visit.host, &asked, now).await?
                 && let Some(target) = code::resolve(&asked, &family.codes)
@@ -122,7 +136,35 @@ impl Hopline {
                 return Box::pin(self.lead(visit, target, rest, now)).await;
             }
         }
+        // The first family decides, even if none of its codes fits: a shorter code may be a stranger's.
+        for repair in if is_near_a_code { Vec::new() } else { pasted::repairs(path) } {
+            if let Some(family) = self.family(visit.host, &repair.code, now).await? {
+                let query = format!("&{}&{}", repair.query, visit.query).replace("&amp;", "&");
+                let visit = Visit { query: query.trim_matches('&'), ..*visit };
+                return Ok(Box::pin(self.lead_by_code(&visit, &repair.code, &family, now))
+                    .await?
+                    .unwrap_or(Followed::Unknown));
+            }
+        }
         Ok(Followed::Unknown)
+    }
+
+    /// `None` if `asked` means none of the family's codes.
+    async fn lead_by_code(
+        self: &Arc<Self>,
+        visit: &Visit<'_>,
+        asked: &str,
+        family: &Family,
+        now: i64,
+    ) -> Result<Option<Followed>> {
+        Ok(match code::resolve(asked, &family.codes).map(|found| &found.target) {
+            Some(Some(target)) => Some(self.lead(visit, target, "", now).await?),
+            Some(None) => Some(Followed::Deleted),
+            None => asked
+                .strip_suffix('+')
+                .and_then(|code| code::resolve(code, &family.codes))
+                .map(|found| self.describe(visit, found, now)),
+        })
     }
 
     /// The link that a pasted short link would reach, whoever owns it, with the code that it would reach it by.
@@ -131,13 +173,16 @@ impl Hopline {
         let (authority, path) =
             bare.split_once("://").map_or(bare, |(_, rest)| rest).split_once('/').unwrap_or(("", bare));
         let host = self.host(authority.as_bytes());
-        let (path, is_here) =
-            (path.trim_end_matches('+'), host.is_some() || self.domain_id(0, Some(authority)).is_ok());
+        let (path, is_here) = (
+            path.trim_start_matches('/').trim_end_matches('+'),
+            host.is_some() || self.domain_id(0, Some(authority)).is_ok(),
+        );
         for asked in [path]
             .into_iter()
             .chain(code::parents(path).map(|(parent, _)| parent))
-            .filter(|_| is_here)
             .filter_map(code::from_path)
+            .chain(pasted::repairs(path).into_iter().map(|repair| repair.code.into()))
+            .filter(|_| is_here)
             .collect::<Vec<_>>()
         {
             let family = self.family(host.as_deref(), &asked, self.clock.now()).await?;
@@ -195,11 +240,18 @@ impl Hopline {
                 Some(stop) => return Ok(stop),
             }
         }
+        let is_guarded = target.smart.as_ref().is_some_and(|smart| smart.behaviour.is_guarded());
         if let Some(recorder) = self.recorder.get().filter(|_| visit.is_click) {
-            recorder.record(visit, target.link_id, way.number, now).await;
+            let bot_reason = match visit.submitted {
+                _ if self.own_addresses.contains(target.workspace_id, visit.address) => Some(BotReason::OwnAddress),
+                // Whoever pressed Continue or knew the password is a person.
+                Some(_) if is_guarded => None,
+                _ => self.scanners.judge(visit, target, now),
+            };
+            recorder.record(visit, target.link_id, way.number, bot_reason, now).await;
         }
         // A 307 would post the password on to the destination.
         let is_form = visit.submitted.is_some() && !target.smart.as_ref().is_some_and(|smart| smart.passes_on(visit));
-        Ok(Followed::Redirect { location: to.into(), status: if is_form { 303 } else { way.status } })
+        Ok(Followed::Redirect { location: to.into(), status: if is_form { 303 } else { way.status }, is_guarded })
     }
 }

@@ -3,6 +3,8 @@
 //! The format is a postcard header, with the number of cells and each column's least value and
 //! width in bits, and then each column's differences from that value, little-endian.
 
+use hopline_domain::stats::BotReason;
+
 use crate::{Error, Result};
 
 /// The key of every dimension once a click's detail is deleted. 0 is an absent country or referrer.
@@ -38,11 +40,22 @@ impl Cell {
     pub const QR: i64 = 2;
     pub const UNIQUE: i64 = 4;
 
-    /// The rest of the flags hold the number of the destination that was chosen.
+    /// The next eight bits hold the number of the destination that was chosen.
     pub const DESTINATION_SHIFT: u32 = 3;
+    /// The rest hold a [`BotReason`], counted from 1.
+    const REASON_SHIFT: u32 = Self::DESTINATION_SHIFT + u8::BITS;
+
+    pub fn flags_for(reason: BotReason) -> i64 {
+        Self::BOT | ((reason as i64 + 1) << Self::REASON_SHIFT)
+    }
+
+    #[inline]
+    pub fn bot_reason(&self) -> Option<BotReason> {
+        BotReason::ALL.get(((self.flags >> Self::REASON_SHIFT) as usize).checked_sub(1)?).copied()
+    }
 
     pub fn destination(&self) -> i64 {
-        self.flags >> Self::DESTINATION_SHIFT
+        (self.flags >> Self::DESTINATION_SHIFT) & i64::from(u8::MAX)
     }
 
     pub fn is_bot(&self) -> bool {

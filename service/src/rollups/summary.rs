@@ -1,6 +1,7 @@
 //! What some cells of one day add up to.
 
 use foldhash::HashMap;
+use hopline_domain::stats::BotReason;
 use serde::{Deserialize, Serialize};
 
 use super::Cell;
@@ -12,6 +13,11 @@ use crate::{
 /// Every time zone's hours begin on a quarter of a UTC hour.
 pub(crate) const SLOT: i64 = 15 * MINUTE;
 const LISTED_LINKS: usize = 128;
+/// Starts a summary that has scanners' clicks. Any other starts with its step, whose first byte is above 127.
+const WITH_SCANNERS: u8 = 1;
+
+/// Clicks for each of [`BotReason::OF_SCANNERS`].
+type Scanners = [i64; 3];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Counts {
@@ -19,13 +25,18 @@ pub(crate) struct Counts {
     pub bots: i64,
     pub uniques: i64,
     pub scans: i64,
+    /// Part of `bots`. A summary stores these apart, since most steps have none.
+    #[serde(skip)]
+    pub scanners: Scanners,
 }
 
 impl Counts {
     #[inline]
     pub fn of(cell: &Cell) -> Self {
         let with = |flags: i64| cell.clicks * i64::from(cell.flags & (flags | Cell::BOT) == flags);
-        Self { people: with(0), bots: with(Cell::BOT), uniques: with(Cell::UNIQUE), scans: with(Cell::QR) }
+        let reason = cell.bot_reason();
+        let scanners = BotReason::OF_SCANNERS.map(|counted| cell.clicks * i64::from(reason == Some(counted)));
+        Self { people: with(0), bots: with(Cell::BOT), uniques: with(Cell::UNIQUE), scans: with(Cell::QR), scanners }
     }
 }
 
@@ -35,10 +46,12 @@ impl std::ops::AddAssign for Counts {
         self.bots += other.bots;
         self.uniques += other.uniques;
         self.scans += other.scans;
+        self.scanners.iter_mut().zip(other.scanners).for_each(|(sum, more)| *sum += more);
     }
 }
 
 /// Stored as postcard: the step and the steps, then the people's ranking, then the bots'.
+/// Before all that may come [`WITH_SCANNERS`] and their clicks, each with its place among the steps.
 pub(crate) struct Summary {
     /// A minute or a [`SLOT`].
     pub step: i64,
@@ -69,7 +82,14 @@ impl Summary {
         let steps: Vec<_> = (0_u16..).zip(steps).filter(|(_, counts)| *counts != Counts::default()).collect();
         let [people, bots] =
             [false, true].map(|is_bot| Ranking::of(cells.clone().filter(|cell| cell.is_bot() == is_bot)));
-        postcard::to_stdvec(&(step, steps, people, bots)).map_err(Error::internal)
+        let scanners = steps.iter().map(|(_, counts)| counts.scanners).enumerate();
+        let scanners = Vec::from_iter(scanners.filter(|(_, clicks)| *clicks != Scanners::default()));
+        let rest = (step, steps, people, bots);
+        match scanners.is_empty() {
+            true => postcard::to_stdvec(&rest),
+            false => postcard::to_stdvec(&(WITH_SCANNERS, scanners, rest)),
+        }
+        .map_err(Error::internal)
     }
 
     /// Each step that has clicks, by its start.
@@ -79,8 +99,15 @@ impl Summary {
 
     /// Reads only as many rankings as are wanted.
     pub fn decode(bytes: &[u8], rankings: usize) -> Result<Self> {
+        let (scanners, bytes): (Vec<(usize, Scanners)>, _) = match bytes {
+            [WITH_SCANNERS, rest @ ..] => postcard::take_from_bytes(rest).map_err(Error::internal)?,
+            _ => (Vec::new(), bytes),
+        };
         let ((step, steps), mut rest) = postcard::take_from_bytes(bytes).map_err(Error::internal)?;
         let mut summary = Self { step, steps, rankings: Vec::new() };
+        for (place, clicks) in scanners {
+            summary.steps.get_mut(place).ok_or_else(|| Error::internal("a rollup is damaged"))?.1.scanners = clicks;
+        }
         for _ in 0..rankings {
             let (ranking, after) = postcard::take_from_bytes(rest).map_err(Error::internal)?;
             summary.rankings.push(ranking);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hopline_domain::stats::{SingleClick, StatsQuery};
+use hopline_domain::stats::{BotReason, SingleClick, StatsQuery};
 use jiff::tz::TimeZone;
 
 use super::{Reader, report::zone};
@@ -10,7 +10,7 @@ use crate::{Actor, Download, Hopline, Result, tables::CsvWriter};
 
 const CLICKS_A_READ: usize = 20_000;
 const CLICK_COLUMNS: &str =
-    "at,short_code,reference,country,referrer,device,browser,os,user_agent,is_bot,is_qr,is_unique,domain";
+    "at,short_code,reference,country,referrer,device,browser,os,user_agent,is_bot,is_qr,is_unique,domain,bot_reason";
 
 impl Hopline {
     /// Newest first, timed in the query's zone. If older clicks are no longer kept, the file's name says so.
@@ -42,6 +42,7 @@ impl Hopline {
             ("unique", totals.unique_clicks),
             ("qr_scans", totals.qr_scans),
             ("bots", totals.bot_clicks),
+            ("scanners", totals.scanner_clicks),
             ("imported", totals.imported_clicks),
         ];
         let mut rows = vec![["figure", "value", "clicks"].map(str::to_owned)];
@@ -58,6 +59,7 @@ impl Hopline {
             ("device", stats.devices),
             ("browser", stats.browsers),
             ("os", stats.systems),
+            ("scanner", stats.scanners),
             ("destination", stats.destinations),
         ] {
             rows.extend(ranked.iter().map(|ranked| row(figure, &ranked.value, ranked.clicks)));
@@ -70,7 +72,7 @@ impl Hopline {
     }
 }
 
-fn click_row(click: SingleClick, zone: &TimeZone) -> [String; 13] {
+fn click_row(click: SingleClick, zone: &TimeZone) -> [String; 14] {
     let [reference, country, referrer] =
         [click.reference, click.country, click.referrer].map(Option::unwrap_or_default);
     let [is_bot, is_qr, is_unique] = [click.is_bot, click.is_qr, click.is_unique].map(|flag| flag.to_string());
@@ -90,5 +92,6 @@ fn click_row(click: SingleClick, zone: &TimeZone) -> [String; 13] {
         is_qr,
         is_unique,
         click.domain.unwrap_or_default(),
+        click.bot_reason.map_or("", BotReason::name).to_owned(),
     ]
 }

@@ -1,19 +1,24 @@
 //! From the keys in rollups to the values that people read.
 
 use foldhash::HashMap;
-use hopline_domain::stats::{self, Ranked};
+use hopline_domain::stats::{self, BotReason, Ranked};
 
 use crate::{
     Result,
     db::{Batch, Transaction},
     links::{StoredLink, shelf},
-    rollups::{NOT_KEPT, country_code},
+    rollups::{Counts, NOT_KEPT, country_code},
 };
 
 type Clicks = HashMap<i64, i64>;
 
 pub(super) fn countries(clicks: &Clicks) -> Vec<Ranked> {
     ranked(clicks.iter().map(|(key, clicks)| (or_special(country_code(*key), *key, stats::UNKNOWN), *clicks)))
+}
+
+pub(super) fn scanners(counts: Counts) -> Vec<Ranked> {
+    let by_reason = BotReason::OF_SCANNERS.into_iter().zip(counts.scanners).filter(|(_, clicks)| *clicks > 0);
+    ranked(by_reason.map(|(reason, clicks)| (reason.name().to_owned(), clicks)))
 }
 
 /// The `limit` largest, and then the rest as one.

@@ -155,6 +155,7 @@ impl Hopline {
             devices,
             browsers,
             systems,
+            scanners: names::scanners(tally.sum()),
             destinations: destinations.unwrap_or_default(),
             links,
             links_clicked,

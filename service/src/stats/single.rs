@@ -86,7 +86,7 @@ pub(crate) async fn describe(db: &Transaction, cells: Vec<Cell>, is_public: bool
     let select = "SELECT batch.id, referrers.host, device, browser, os, user_agent,
         (SELECT name FROM campaigns WHERE id = (SELECT campaign_id FROM links WHERE links.id = link_id))
         FROM batch CROSS JOIN clicks
-        JOIN agents ON agents.id = clicks.agent_id JOIN platforms ON platforms.id = agents.platform_id
+        JOIN agents ON agents.id = clicks.agent_id JOIN platforms ON platforms.id = coalesce(own_platform_id, agents.platform_id)
         LEFT JOIN referrers ON referrers.id = clicks.referrer_id WHERE clicks.id = batch.id";
     let ids: Vec<_> = cells.iter().map(|cell| cell.click_id).collect();
     type Row = (i64, Option<String>, String, String, String, String, Option<String>);
@@ -112,6 +112,7 @@ pub(crate) async fn describe(db: &Transaction, cells: Vec<Cell>, is_public: bool
             os,
             user_agent,
             is_bot,
+            bot_reason: cell.bot_reason(),
             is_qr,
             is_unique,
             destination: cell.destination() as u8,

@@ -111,11 +111,12 @@ impl Tally {
     }
 
     pub fn totals(&self) -> Totals {
-        let Counts { people, bots, uniques, scans } = self.sum();
+        let Counts { people, bots, uniques, scans, scanners } = self.sum();
         Totals {
             click_count: people + bots,
             human_clicks: people,
             bot_clicks: bots,
+            scanner_clicks: scanners.iter().sum(),
             unique_clicks: uniques,
             qr_scans: scans,
             ..Totals::default()

@@ -87,6 +87,8 @@ pub struct SourceClick {
     pub is_unique: Option<bool>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub is_bot: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bot_reason: Option<hopline_domain::stats::BotReason>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub destination: u8,
     /// The same for one address and agent, within one read only.
