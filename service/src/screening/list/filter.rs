@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use hopline_domain::links::is_web;
+
 use super::rule::{Effect, Rule};
 
 /// Request types that include opening a page.
@@ -47,6 +49,8 @@ pub(super) fn is_telltale(line: &str) -> bool {
     ["||", "|http", "@@"].iter().any(|start| line.starts_with(start))
         || line.get(..8).is_some_and(|start| start.eq_ignore_ascii_case("[adblock"))
         || after_names.len() < line.len() && (after_names.starts_with(['^', '$']) || starts_cosmetic(after_names))
+        // A feed's addresses may hold anything, and are chosen by those whom it lists.
+        || !is_web(line) && line.contains('$') && Filter::parse(line).is_some_and(|it| PAGE_TYPES.iter().any(|name| it.has(name)))
 }
 
 /// `##`, `#@#`, `#$#`, `#%#`, `#?#` and their kin, which change a page and say nothing against its host.
@@ -118,7 +122,7 @@ impl<'a> Filter<'a> {
     pub fn is_about_pages(&self) -> bool {
         let is_type = |name| PAGE_TYPES.contains(&name) || OTHER_TYPES.contains(&name);
         let allows_pages = |&(name, value): &(&'a str, &'a str)| match name {
-            "important" | "match-case" | "domain" | "to" | "denyallow" => true,
+            "important" | "match-case" | "domain" | "to" | "ipaddress" | "denyallow" => true,
             // A page is its own first party.
             "1p" | "first-party" | "strict1p" | "strict-first-party" | "~3p" | "~third-party" => true,
             "method" => {
@@ -141,10 +145,10 @@ impl<'a> Filter<'a> {
             values.flat_map(|(_, value)| value.split('|'))
         };
         let (spared, only): (Vec<_>, Vec<_>) =
-            listed("domain").chain(listed("to")).partition(|host| host.starts_with('~'));
+            ["domain", "to", "ipaddress"].into_iter().flat_map(listed).partition(|host| host.starts_with('~'));
         let spared = Vec::from_iter(spared.into_iter().map(|host| &host[1..]).chain(listed("denyallow")));
-        // Who is spared cannot be told, and blocking them would be the worse mistake.
-        if spared.iter().any(|host| host.contains(['*', '/'])) {
+        // Whom a regular expression spares cannot be told, and blocking them would be the worse mistake.
+        if spared.iter().any(|host| host.trim_end_matches(".*").contains(['*', '/'])) {
             return Vec::new();
         }
         let effect = match (self.is_exception, self.has("important")) {
@@ -176,10 +180,13 @@ fn split_pattern(pattern: &str) -> Option<(&str, &str, bool)> {
     let schemes = ["|https://", "|http://", "|http*://", "https://", "http://", "://"];
     let (rest, is_anchored, has_subdomains) = match schemes.iter().find_map(|scheme| pattern.strip_prefix(scheme)) {
         Some(rest) => (rest, true, false),
-        None => pattern.strip_prefix("||").map_or((pattern, false, true), |rest| (rest, true, true)),
+        None if let Some(rest) = pattern.strip_prefix("||") => (rest, true, true),
+        // In AdGuard's DNS lists, an address starts with its host.
+        None if let Some(rest) = pattern.strip_prefix('|') => (rest, false, false),
+        None => (pattern, false, true),
     };
-    let below = rest.strip_prefix("*.").or_else(|| rest.strip_prefix('.'));
-    let (rest, has_subdomains) = below.map_or((rest, has_subdomains), |rest| (rest, true));
+    let has_subdomains = has_subdomains || rest.starts_with(['*', '.']);
+    let rest = rest.trim_start_matches(['*', '.']);
     let end = match rest.starts_with('[') {
         true => rest.find(']')? + 1,
         false => rest.find(|c: char| !c.is_alphanumeric() && !".-_".contains(c)).unwrap_or(rest.len()),

@@ -28,6 +28,7 @@ pub(super) struct Rule {
     path: Box<str>,
     is_case_sensitive: bool,
     has_subdomains: bool,
+    /// One that ends in `.*` stands for its name under every suffix.
     spared_hosts: Box<[Box<str>]>,
 }
 
@@ -67,7 +68,10 @@ impl Rule {
     pub fn fits(&self, host: &str, is_own_host: bool, path: &Path) -> bool {
         (is_own_host || self.has_subdomains)
             && starts_with(if self.is_case_sensitive { &path.exact } else { &path.lower }, &self.path)
-            && !self.spared_hosts.iter().any(|spared| is_within(host, spared))
+            && !self.spared_hosts.iter().any(|spared| match spared.strip_suffix('*') {
+                Some(name) => format!(".{host}").contains(&format!(".{name}")),
+                None => is_within(host, spared),
+            })
     }
 }
 

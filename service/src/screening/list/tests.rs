@@ -178,10 +178,11 @@ fn a_pattern_has_wildcards_separators_and_anchors_and_ignores_case() {
     check("||a.example/Get*.exe|$doc", &["+a.example/get/x.EXE", "+m.a.example//%67et.exe", "-a.example/get.exe?x"]);
     check("||a.example/Get$doc,match-case", &["+a.example/Getting", "-a.example/get"]);
     check("||a.example/go^$all", &["+a.example/go", "+a.example/go?x", "-a.example/gone", "-a.example"]);
+    check("a.example/go$doc,reason=See b.example", &["+a.example/go", "-a.example", "-b.example"]);
     check("||a.example^*&id=$doc", &["+a.example/x?y&id=1", "-a.example/x?id=1"]);
     check("||a.example/|$doc", &["+a.example", "-a.example/x"]);
     check("|https://a.example^$doc", &["+a.example/x", "-b.a.example"]);
-    for whole in ["||a.example", "||A.example/", "||a.example^|", "||a.example:8080^", "a.example$all", "a.example^"] {
+    for whole in ["||a.example", "||A.example/", "||a.example^|", "||a.example:8080^", "a.example$all", "*a.example^"] {
         check(whole, &["+a.example/x", "+b.a.example", "-nota.example"]);
     }
     check("||bücher.example^\n||[2001:db8::1]^", &["+xn--bcher-kva.example", "+[2001:db8:0::1]/x"]);
@@ -213,6 +214,9 @@ fn exceptions_and_domains_narrow_a_rule() {
         &["-a.example", "+b.example"],
     );
     check("||a.example^$doc,domain=~ok.a.example|~b.example", &["+a.example", "-ok.a.example"]);
+    check("||a.example^$doc,domain=~ok.*|~a_note.*", &["+a.example", "-ok.a.example", "+notok.a.example"]);
+    check("$all,ipaddress=192.0.2.1", &["+192.0.2.1/x", "-192.0.2.10", "-a.example"]);
+    check("||a.example^\n@@|www.a.example|", &["+a.example", "-www.a.example/x", "+b.www.a.example"]);
     check("||a.example^$doc,denyallow=ok.a.example", &["+a.example", "-ok.a.example"]);
     check("||a.example^$doc,to=bad.a.example", &["-a.example", "+bad.a.example"]);
     check(
