@@ -1,6 +1,11 @@
-use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf};
+use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf, sync::Arc};
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rustls::{
+    ClientConfig, RootCertStore, ServerConfig,
+    crypto::CryptoProvider,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+};
 use tempfile::TempDir;
 
 /// A made-up authority, and its certificate for this machine. All are PEM files.
@@ -24,6 +29,29 @@ impl Certificates {
         made
     }
 
+    pub(crate) fn server_config(&self) -> Arc<ServerConfig> {
+        let chain = vec![CertificateDer::from_pem_file(self.certificate()).unwrap()];
+        let key = PrivateKeyDer::from_pem_file(self.key()).unwrap();
+        ServerConfig::builder_with_provider(cryptography())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(chain, key)
+            .unwrap()
+            .into()
+    }
+
+    pub(crate) fn client_config(&self) -> Arc<ClientConfig> {
+        let mut roots = RootCertStore::empty();
+        roots.add(CertificateDer::from_pem_file(self.authority()).unwrap()).unwrap();
+        ClientConfig::builder_with_provider(cryptography())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_root_certificates(roots)
+            .with_no_client_auth()
+            .into()
+    }
+
     pub fn authority(&self) -> PathBuf {
         self.0.path().join("authority.pem")
     }
@@ -35,4 +63,9 @@ impl Certificates {
     pub fn key(&self) -> PathBuf {
         self.0.path().join("key.pem")
     }
+}
+
+fn cryptography() -> Arc<CryptoProvider> {
+    #[expect(deprecated, reason = "Hopline uses ring, and a second provider would be built for the tests alone")]
+    rustls::crypto::ring::default_provider().into()
 }

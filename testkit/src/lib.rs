@@ -1,4 +1,4 @@
-//! Throwaway Hopline, PostgreSQL and Redis processes on loopback, and a client for them.
+//! Throwaway Hopline processes on loopback, the stores and services that they use, and a client for them.
 //!
 //! This is test code: whatever goes wrong is a panic.
 #![allow(clippy::unwrap_used)]
@@ -9,10 +9,15 @@ mod endpoint;
 mod nginx;
 mod node;
 mod pebble;
+mod pgbouncer;
 mod postgres;
 mod process;
 mod redis;
+mod renewal_info;
+mod safe_browsing;
+mod smtp;
 mod stack;
+mod tinyproxy;
 
 use std::time::{Duration, Instant};
 
@@ -24,9 +29,14 @@ pub use {
     endpoint::{Endpoint, Received},
     nginx::Nginx,
     pebble::{Dns, Pebble},
+    pgbouncer::PgBouncer,
     postgres::{Postgres, psql},
     redis::Redis,
+    renewal_info::RenewalInfo,
+    safe_browsing::SafeBrowsing,
+    smtp::{Smtp, SmtpTls},
     stack::Stack,
+    tinyproxy::Tinyproxy,
 };
 
 /// Waits for `check` to yield a value. The deadline only ends a test that would hang.

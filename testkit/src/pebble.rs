@@ -36,10 +36,11 @@ impl Dns {
 pub struct Pebble {
     /// Point Hopline at it.
     pub flags: Vec<String>,
+    pub address: String,
     /// The PEM file that its certificates chain to.
-    pub root: PathBuf,
+    root: PathBuf,
     folder: TempDir,
-    _certificates: Certificates,
+    pub(crate) certificates: Certificates,
     _process: Process,
 }
 
@@ -70,7 +71,26 @@ impl Pebble {
             format!("--acme-directory=https://{address}/dir"),
             format!("--acme-ca-file={}", certificates.authority().display()),
         ];
-        Self { flags, root, folder, _certificates: certificates, _process: process }
+        Self { flags, address, root, folder, certificates, _process: process }
+    }
+
+    /// A request for a host's page on a port of this machine. It trusts this authority, and keeps cookies.
+    pub fn curl(&self, host: &str, port: u16, path: &str) -> Command {
+        let (mut curl, cookies) = (Command::new("curl"), self.folder.path().join("cookies"));
+        curl.args(["--silent", "--noproxy", "*", "--connect-to", &format!("::127.0.0.1:{port}")]);
+        curl.arg("--cacert").arg(&self.root).arg("--cookie").arg(&cookies).arg("--cookie-jar").arg(&cookies);
+        curl.arg(format!("https://{host}{path}"));
+        curl
+    }
+
+    /// The status of `/a`, and the certificate's serial number.
+    pub fn visit(&self, host: &str, port: u16) -> (String, Option<String>) {
+        let output = self
+            .curl(host, port, "/a")
+            .args(["--output", "/dev/null", "--write-out", "%{http_code}\n%{certs}"])
+            .output();
+        let printed = String::from_utf8(output.unwrap().stdout).unwrap();
+        (printed[..3].to_owned(), printed.lines().find(|line| line.starts_with("Serial Number")).map(str::to_owned))
     }
 
     pub fn orders(&self) -> usize {

@@ -96,12 +96,14 @@ impl Postgres {
             .current_dir(self.folder.path())
             .stdout(Stdio::null())
             .stderr(Stdio::null());
-        // PostgreSQL refuses to run as root.
-        if rustix::process::geteuid().is_root() {
-            command.uid(NOBODY).gid(NOBODY);
-        }
+        without_root(&mut command);
         command
     }
+}
+
+/// PostgreSQL and PgBouncer refuse to run as root.
+pub(crate) fn without_root(command: &mut Command) -> &mut Command {
+    if rustix::process::geteuid().is_root() { command.uid(NOBODY).gid(NOBODY) } else { command }
 }
 
 /// Debian keeps the server's programs off the PATH, in a folder for each version.

@@ -80,7 +80,7 @@ impl Services {
         let entries = Vec::from_iter(self.certificates.into_iter().take(CERTIFICATES_SHOWN).map(certificate));
         view! {
             {(!entries.is_empty()).then(|| view! { <Section title="Certificates" lead><ul class="entries">{entries}</ul></Section> })}
-            {self.mail.map(last_calls).map(|calls| view! { <Section title="Mail" lead="Password resets go out through HOPLINE_SMTP_URL.">{calls}</Section> })}
+            {self.mail.map(last_calls).map(|calls| view! { <Section title="Mail" lead="Password resets go out through HOPLINE_SMTP_URL. To try it, ask for one on the sign-in page.">{calls}</Section> })}
         }
         .into_any()
     }

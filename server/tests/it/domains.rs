@@ -1,7 +1,5 @@
 //! Custom domains, their proof and their certificates.
 
-use std::process::Command;
-
 use hopline_testkit::{Client, Dns, Pebble, eventually, free_port};
 use serde_json::json;
 
@@ -120,25 +118,7 @@ fn a_certificate_is_ordered_served_shared_and_renewed_but_never_for_an_unknown_h
     site.instance.run(&["shorten", "example.com", "--alias=a", "--domain", HOST]);
     let visitor = site.visitor().with("Host", HOST);
     eventually("the node knows the link", || (visitor.get("/a").status == 302).then_some(()));
-    // The status, and the certificate's serial number.
-    let visit = |host: &str, port: u16| {
-        let mut curl = Command::new("curl");
-        curl.args([
-            "--silent",
-            "--noproxy",
-            "*",
-            "--output",
-            "/dev/null",
-            "--write-out",
-            "%{http_code}\n%{certs}",
-            "--resolve",
-        ]);
-        curl.args([format!("{host}:{port}:127.0.0.1"), format!("https://{host}:{port}/a")])
-            .arg("--cacert")
-            .arg(&pebble.root);
-        let printed = String::from_utf8(curl.output().unwrap().stdout).unwrap();
-        (printed[..3].to_owned(), printed.lines().find(|line| line.starts_with("Serial Number")).map(str::to_owned))
-    };
+    let visit = |host: &str, port: u16| pebble.visit(host, port);
     assert_eq!((visit("unknown.example.org", secure), pebble.orders()), (("000".to_owned(), None), 0));
 
     let firsts = at_once(4, |_| visit(HOST, secure));

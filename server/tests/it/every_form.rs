@@ -11,6 +11,8 @@ use crate::{page_form::PageForm, support::*, two_factor::code};
 const NOT_FORMS: [&str; 3] = ["find-links", "load-board", "recent-links"];
 /// It needs a DNS server, so it has a test of its own.
 const VERIFY: &str = "verify-domain";
+/// It is served only by HTTPS, so the tests of renewal send it twice.
+const RETRY: &str = "retry-certificate";
 const ACCOUNT: &str = "/app/settings/account";
 const CURRENT: (&str, &str) = ("current_password", PASSWORD);
 
@@ -87,8 +89,9 @@ fn every_form_sent_twice_at_once_has_one_effect_and_one_answer() {
     account(&mut walk);
 
     let functions = hopline_app::paths().1.into_iter().map(|path| path.trim_start_matches("/app/do/"));
-    let forms =
-        BTreeSet::from_iter(functions.filter(|name| !NOT_FORMS.contains(name) && *name != VERIFY).map(str::to_owned));
+    let forms = BTreeSet::from_iter(
+        functions.filter(|name| !NOT_FORMS.contains(name) && ![VERIFY, RETRY].contains(name)).map(str::to_owned),
+    );
     assert_eq!(Vec::from_iter(forms.difference(&walk.covered)), Vec::<&String>::new(), "forms that are not walked");
 }
 

@@ -1,11 +1,8 @@
-//! Allowlists, blocklists, feeds and Safe Browsing.
+//! Allowlists, blocklists and feeds.
 
 use std::{
     fs,
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicBool, Ordering::SeqCst},
-    },
+    sync::{Arc, Mutex},
 };
 
 use hopline_testkit::{Endpoint, Stack, eventually};
@@ -150,61 +147,12 @@ fn a_file_that_changed_while_nothing_ran_is_noticed_at_start() {
 }
 
 #[test]
-fn safe_browsing_refuses_at_once_or_blocks_later_and_is_sent_no_query() {
-    let (is_down, is_listed) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(true)));
-    let state = (is_down.clone(), is_listed.clone());
-    let google = Endpoint::start(move |request| {
-        let threats = if request.head.contains("bad.example") && state.1.load(SeqCst) {
-            json!([{"url": "bad.example/", "threatTypes": ["SOCIAL_ENGINEERING"]}])
-        } else {
-            json!([])
-        };
-        (
-            if state.0.load(SeqCst) { "503 Down" } else { "200 OK" }.to_owned(),
-            json!({"threats": threats, "cacheDuration": "300s"}).to_string(),
-        )
-    });
-    let site = TestSite::with(&["--safe-browsing-key=k3y", &format!("--safe-browsing-url={}", google.origin)]);
-    site.create(json!({"long_url": "example.com/?token=private", "custom_alias": "fine"}));
-    site.create(json!({"long_url": "http://wiki.internal/private"}));
-    assert_eq!(site.owner.post(URLS, json!({"long_url": BAD})).expect(400).json()["code"], "blocked_destination");
-    site.owner.patch("/api/v1/urls/fine", json!({"fallback_url": "bad.example/y"})).expect(400);
-
-    site.create(json!({"long_url": "example.com", "custom_alias": "recipient", "campaign": "c"}));
-    site.tidy();
-    let repoint = |to: &str| site.owner.patch("/api/v1/campaigns/c", json!({"destination": to, "repoint": true}));
-    assert_eq!(repoint("bad.example/{reference}").expect(400).json()["field"], "destination");
-
-    is_down.store(true, SeqCst);
-    site.create(json!({"long_url": "bad.example/later", "custom_alias": "a"}));
-    site.owner
-        .post(
-            "/api/v1/urls/bulk",
-            json!({"links": Vec::from_iter((0..120).map(|n| json!({"long_url": format!("example.com/{n}")})))}),
-        )
-        .expect(200);
-    assert_eq!(site.visit("/a"), "https://bad.example/later");
-    repoint("bad.example/unnoticed").expect(200);
-    eventually("its links wait to be checked", || {
-        (site.count(&format!("unchecked_links WHERE link_id = {}", site.id_of("recipient"))) == 1).then_some(())
-    });
-    is_down.store(false, SeqCst);
-    site.tidy();
-    assert!(site.visitor().get("/a").expect(403).text().contains("Advisory provided by Google"));
-    assert_eq!(site.count("unchecked_links"), 0);
-    assert_eq!(site.visit("/recipient"), "403");
-    for request in google.received() {
-        assert!(
-            request.head.starts_with("GET /v5/urls:search?key=k3y")
-                && !request.head.contains("private")
-                && request.head.matches("urls=").count() <= 50,
-            "{}",
-            request.head
-        );
-    }
-    is_listed.store(false, SeqCst);
-    site.advance(2 * 86_400);
-    eventually("the round comes back to it", || (site.tidy(), site.visit("/a") != "403").1.then_some(()));
+fn an_ad_blockers_list_blocks_the_site_of_a_rule_and_not_one_in_its_reason() {
+    let rules = "||fake.example^$doc,reason=See https://real.example\n@@||help.fake.example^$doc,reason=Harmless";
+    let feed = Endpoint::start(|_| ("200 OK".to_owned(), rules.to_owned()));
+    let site = TestSite::with(&[&format!("--blocklists={}", feed.origin)]);
+    let hosts = ["fake.example", "real.example", "help.fake.example"];
+    assert_eq!(hosts.map(|host| site.owner.post(URLS, json!({"long_url": host})).status), [400, 201, 201]);
 }
 
 #[test]
