@@ -2,10 +2,9 @@
 
 use axum::{
     extract::{Path, Query, Request},
-    response::{IntoResponse, Redirect},
+    response::IntoResponse,
 };
 use hopline_domain::{
-    Problem,
     accounts::Permission,
     campaigns::{MAX_FILE_MEGABYTES, MAX_SHEET_ROWS, Sheet},
     format::{counted, grouped},
@@ -35,12 +34,13 @@ pub async fn recipients_page(
 ) -> PageResult {
     let (hopline, actor) = (&caller.hopline, &caller.actor);
     let campaign = hopline.campaign(actor, &name).await?;
-    let problem = match caller.uploaded_file(request).await {
-        Some(Ok((file, file_name))) => match hopline.upload_sheet(actor, &name, Upload { file, file_name }).await {
-            Ok(sheet) => return Ok(Redirect::to(&format!("/app/sheets/{}", sheet.id)).into_response()),
-            Err(error) => Some(Problem::from(error)),
-        },
-        received => received.and_then(Result::err),
+    let of_campaign = name.clone();
+    let preview = |Caller { hopline, actor, .. }, file, file_name| async move {
+        Ok(format!("/app/sheets/{}", hopline.upload_sheet(&actor, &of_campaign, Upload { file, file_name }).await?.id))
+    };
+    let problem = match caller.upload(request, preview).await {
+        Some(Ok(onward)) => return Ok(onward),
+        other => other.and_then(Result::err),
     };
     let (status, problem) = problem.map(|problem| (status_of(&problem), Some(problem.detail))).unwrap_or_default();
     let sheets = if actor.may(Permission::EditLinks) { Some(hopline.sheets(actor, &name).await?) } else { None };

@@ -1,6 +1,6 @@
 use axum::{
     extract::{Query, Request},
-    response::{IntoResponse, Redirect},
+    response::IntoResponse,
 };
 use hopline_domain::{
     accounts::Permission,
@@ -23,11 +23,11 @@ fn dry_run() -> ImportOptions {
 
 pub async fn imports_page(caller: Caller, request: Request) -> PageResult {
     caller.actor.require(Permission::Read)?;
-    let problem = match caller.uploaded_file(request).await {
-        Some(Ok((file, name))) => match caller.run_import(ImportSource::File { file, name }, dry_run()).await {
-            Ok(path) => return Ok(Redirect::to(&path).into_response()),
-            Err(error) => Some(error.into()),
-        },
+    let preview = |caller: Caller, file, name| async move {
+        caller.run_import(ImportSource::File { file, name }, dry_run()).await
+    };
+    let problem = match caller.upload(request, preview).await {
+        Some(Ok(onward)) => return Ok(onward),
         other => other.and_then(Result::err),
     };
     let imports =

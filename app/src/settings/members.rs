@@ -1,4 +1,7 @@
-use hopline_domain::accounts::{Colleague, PendingInvitation, Permission, Role};
+use hopline_domain::{
+    ProblemCode,
+    accounts::{Colleague, PendingInvitation, Permission, Role},
+};
 use leptos::{prelude::*, server_fn::ServerFn};
 
 use super::{Entry, Section, options};
@@ -48,7 +51,7 @@ fn member(Colleague { id, email, role }: Colleague) -> AnyView {
     view! {
         <Entry name=email detail=if is_self { format!("You, as {role}") } else { format!("As {role}") }>
             {is_owner.then(|| view! {
-                <Inline action=SetRole::PATH with=with()>
+                <Inline action=SetRole::PATH with=[with(), vec![("shown", role.to_owned())]].concat()>
                     <select name="role" aria-label=label>{choices(options(&ROLES), Some(role))}</select>
                     <button class="button small">"Change"</button>
                 </Inline>
@@ -90,8 +93,16 @@ async fn withdraw_invitation(id: i64) -> Result<Done, Failure> {
 }
 
 #[server(prefix = "/app/do", endpoint = "set-role")]
-async fn set_role(id: i64, role: Role) -> Result<Done, Failure> {
+async fn set_role(id: i64, role: Role, shown: Option<Role>) -> Result<Done, Failure> {
     let Caller { hopline, actor, .. } = caller();
+    actor.require(Permission::ManageWorkspace)?;
+    let is_changed =
+        |member: &Colleague| member.id == id && member.role != role && shown.is_some_and(|shown| shown != member.role);
+    if let Some(Colleague { email, role, .. }) = hopline.members(&actor).await?.into_iter().find(is_changed) {
+        let conflict =
+            format!("Someone else made {email} {} meanwhile. Choose again to change that.", <&str>::from(role));
+        return Err(ProblemCode::Conflict.because(conflict).into());
+    }
     hopline.set_role(&actor, id, role).await?;
     Ok(Done::stay().saying("The role is changed."))
 }

@@ -77,12 +77,12 @@ pub fn Inline(action: &'static str, with: Vec<(&'static str, String)>, children:
     view! { <form method="post" action=caller.uri.to_string() class="inline" autocomplete="off">{hidden(fields)} {children()}</form> }
 }
 
-/// Its page reads the file with `Caller::uploaded_file`.
+/// Its page reads the file with `Caller::upload`.
 #[component]
 pub fn FileForm(label: &'static str, accept: &'static str, hint: String, problem: Option<String>) -> impl IntoView {
     let caller = caller();
-    let name = caller.actor.member().map(|member| member.workspace_id).unwrap_or_default();
-    let action = format!("{}?{}={}", caller.uri.path(), field::TOKEN, caller.hopline.form_token());
+    let workspace = caller.actor.member().map(|member| member.workspace_id).unwrap_or_default();
+    let (name, action) = (format!("{workspace} {}", caller.hopline.form_token()), caller.uri.to_string());
     let input = view! {
         <input id="file" type="file" name=name accept=accept required autofocus=problem.is_some() aria-describedby="file-note" />
     };

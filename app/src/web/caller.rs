@@ -32,6 +32,7 @@ pub struct Caller {
     pub submission: Option<Submission>,
     /// Set while a page is drawn only to learn what its fields hold now.
     pub(super) stored: Option<Stored>,
+    pub(super) is_post: bool,
     pub(super) headers: Arc<HeaderMap>,
     pub(super) assets: Assets,
 }
@@ -66,19 +67,18 @@ pub(super) async fn identify(
         posted: request.extensions().get().cloned().unwrap_or_default(),
         submission: None,
         stored: None,
+        is_post: !request.method().is_safe(),
         headers: Arc::new(request.headers().clone()),
         assets,
     };
-    if !request.method().is_safe() && caller.is_cross_site() {
+    if caller.is_post && caller.is_cross_site() {
         return caller
             .problem_page(ProblemCode::Forbidden.because("This form was sent from another site, so it was ignored."));
     }
     let answered = hopline.db.unless_down(caller.answer(request, next)).await.flatten();
     match answered.map_err(Problem::from) {
         Ok(response) => response,
-        Err(problem) if caller.posted.has(field::TOKEN) && caller.posted.has(field::ACTION) => {
-            caller.unsent_page(problem)
-        }
+        Err(problem) if caller.posted.has(field::TOKEN) => caller.unsent_page(problem),
         Err(problem) if problem.code == ProblemCode::Unauthorized => {
             Redirect::to(&format!("/app/sign-in?next={}", as_segment(&caller.uri.to_string()))).into_response()
         }

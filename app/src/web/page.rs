@@ -13,7 +13,7 @@ use hopline_service::Download;
 use hydration_context::SsrSharedContext;
 use leptos::{nonce::provide_nonce, prelude::*};
 
-use super::{Caller, Notice, field, forms::NOTICE_COOKIE};
+use super::{Caller, Notice, forms::NOTICE_COOKIE};
 use crate::ui::{Frame, Place, Shortcuts, Toast};
 
 /// Where the embedded files are served.
@@ -111,7 +111,7 @@ impl Caller {
         // As a child it would be followed by a hydration marker, which a title shows as text.
         let title = format!("{} · Hopline", html_escape::encode_text(title));
         let problem = self.submission.as_ref().and_then(|submission| submission.place_problem(|_| true));
-        let is_posted = self.posted.has(field::TOKEN);
+        let is_posted = self.is_post;
         let follows_form = is_posted || notice.is_some();
         view! {
             <!DOCTYPE html>

@@ -5,7 +5,11 @@ use std::collections::BTreeSet;
 use hopline_testkit::{Client, Dns, Endpoint, Reply, eventually};
 use serde_json::json;
 
-use crate::{page_form::PageForm, support::*, two_factor::code};
+use crate::{
+    page_form::{PageForm, uploader},
+    support::*,
+    two_factor::code,
+};
 
 /// Server functions that islands call to read.
 const NOT_FORMS: [&str; 3] = ["find-links", "load-board", "recent-links"];
@@ -33,14 +37,8 @@ impl Walk {
 
     #[track_caller]
     fn upload(&self, page: &str, file: &str, effect: &str) -> String {
-        let forms = PageForm::all(&self.browser.get(page).expect(200));
-        let address = &forms.iter().find(|form| form.address.contains("_token")).unwrap().address;
-        let workspace = self.site.rows::<i64>("SELECT min(id) FROM workspaces WHERE id > 0")[0];
-        let body = format!(
-            "--x\r\nContent-Disposition: form-data; name=\"{workspace}\"; filename=\"a.csv\"\r\n\r\n{file}\r\n--x--\r\n"
-        );
-        let browser = self.browser.with("content-type", "multipart/form-data; boundary=x");
-        self.check(page, effect, || browser.send("POST", address, &body)).header("location").to_owned()
+        let send = uploader(&self.browser, page);
+        self.check(page, effect, || send(file)).header("location").to_owned()
     }
 
     #[track_caller]

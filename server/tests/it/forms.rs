@@ -3,7 +3,10 @@
 use hopline_testkit::{Client, Reply};
 use serde_json::{Value, json};
 
-use crate::{page_form::PageForm, support::*};
+use crate::{
+    page_form::{PageForm, uploader},
+    support::*,
+};
 
 const KEYS: &str = "/app/settings/keys";
 
@@ -201,4 +204,27 @@ fn a_password_that_a_colleague_set_meanwhile_is_not_replaced_unasked() {
     site.owner.patch("/api/v1/urls/a", json!({"password": "theirs"})).expect(200);
     let asked = editor.send(&browser).expect(409);
     again(&asked).with("link[password]", "mine").toggle("_sure").send(&browser).expect(303);
+}
+
+#[test]
+fn a_role_that_a_colleague_changed_meanwhile_is_not_put_back() {
+    let (site, browser) = with_owner();
+    site.colleague("colleague@example.com", "editor");
+    let id = site.rows::<i64>("SELECT id FROM members WHERE role = 'editor'")[0].to_string();
+    let [stale, fresh] =
+        [(); 2].map(|()| PageForm::open(&browser, "/app/settings/members", "set-role", &[("id", &id)]));
+    fresh.with("role", "viewer").send(&browser).expect(303);
+    stale.send(&browser).expect(409);
+    assert_eq!(site.count("members WHERE role = 'viewer'"), 1);
+}
+
+#[test]
+fn another_file_from_the_same_page_is_another_upload() {
+    let (_site, browser) = with_owner();
+    let upload = uploader(&browser, "/app/settings/imports");
+    let [first, again, other] = ["a", "a", "b"].map(|path| upload(&format!("url\nexample.com/{path}\n")).expect(303));
+    assert_eq!(first.header("location"), again.header("location"));
+    assert_ne!(first.header("location"), other.header("location"));
+    browser.submit("/", "sign-out", &[]).expect(303);
+    assert!(upload("url").expect(303).header("location").starts_with("/app/sign-in?next="));
 }

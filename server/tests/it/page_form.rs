@@ -109,3 +109,15 @@ impl PageForm {
         browser.with("content-type", "application/x-www-form-urlencoded").send("POST", &self.address, &body)
     }
 }
+
+/// What sends a file, given its text, through the upload form of `page`.
+pub fn uploader(browser: &Client, page: &str) -> impl Fn(&str) -> Reply + Sync + use<> {
+    let html = browser.get(page).expect(200).text();
+    let mut inputs = CONTROL.captures_iter(&html).filter_map(|found| Some(attributes(found.get(1)?.as_str())));
+    let name = inputs.find(|own| own.get("type").is_some_and(|kind| kind == "file")).unwrap()["name"].clone();
+    let (browser, page) = (browser.with("content-type", "multipart/form-data; boundary=x"), page.to_owned());
+    move |file| {
+        let head = format!("Content-Disposition: form-data; name=\"{name}\"; filename=\"a.csv\"");
+        browser.send("POST", &page, &format!("--x\r\n{head}\r\n\r\n{file}\r\n--x--\r\n"))
+    }
+}

@@ -70,7 +70,6 @@ pub(super) async fn call(caller: Caller, request: Request) -> PageResult {
 }
 
 pub(super) async fn submit(mut caller: Caller, request: Request, next: Next) -> PageResult {
-    // A file is read by its page, as it arrives.
     if request.method() != Method::POST || posted::is_upload(request.headers()) {
         return Ok(next.run(request).await);
     }

@@ -9,7 +9,6 @@ use axum::{
     response::Response,
 };
 use cookie::Cookie;
-use futures_util::StreamExt;
 use hopline_domain::{Problem, ProblemCode};
 use hopline_service::{
     Hopline,
@@ -49,12 +48,7 @@ pub async fn once<F: Future<Output = Response> + Send>(
     let work = tokio::spawn(async move {
         match hopline.admit_submission(&sent).await {
             Ok(Arrival::First) => record(&hopline, sent, session, run(request, None).await).await,
-            Ok(Arrival::Repeat(Some(answer))) if let Some(response) = replay(&answer, &session) => {
-                // A browser that is still sending a file does not read the answer.
-                let mut rest = request.into_body().into_data_stream();
-                while let Some(Ok(_)) = rest.next().await {}
-                response
-            }
+            Ok(Arrival::Repeat(Some(answer))) if let Some(response) = replay(&answer, &session) => response,
             Ok(Arrival::Repeat(_)) => {
                 let repeated = ProblemCode::Conflict.because("This was done already, so it was not done again.");
                 run(request, Some(repeated.on(field::TOKEN))).await

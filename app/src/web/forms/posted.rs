@@ -46,19 +46,13 @@ pub(in crate::web) async fn receive(
     request: Request,
     next: Next,
 ) -> Response {
-    if request.method() != Method::POST {
+    // A file is read by its page, as it arrives.
+    if request.method() != Method::POST || is_upload(request.headers()) {
         return next.run(request).await;
     }
-    let (mut parts, body) = request.into_parts();
-    let (content, body) = if is_upload(&parts.headers) {
-        // Its token comes in the address, since the file may be large and is not read here.
-        let query = parts.uri.query().unwrap_or_default().to_owned();
-        parts.uri = parts.uri.path().parse().unwrap_or_default();
-        (Some(query.into()), body)
-    } else {
-        let content = to_bytes(body, MAX_FORM_BYTES).await.ok();
-        (content.clone(), Body::from(content.unwrap_or_default()))
-    };
+    let (parts, body) = request.into_parts();
+    let content = to_bytes(body, MAX_FORM_BYTES).await.ok();
+    let body = Body::from(content.clone().unwrap_or_default());
     let too_large = || ProblemCode::TooLarge.because(format!("A form may hold at most {} KB.", MAX_FORM_BYTES >> 10));
     let refusal = content.is_none().then(too_large);
     let posted = Posted { refusal, ..Posted::parse(&content.unwrap_or_default()) };
