@@ -174,6 +174,6 @@ test("sharing the whole workspace is confirmed", async ({ page, owner, hopline, 
   await expect(page.getByText(/short links of all of “.+”/)).toBeVisible();
   await inspect("shared-workspace");
   expect((await (await api({ owner, hopline }, "GET", "shares")).json()).items).toEqual([]);
-  await button(page, "Share every link's figures").click();
+  await button(page, "Share it all").click();
   await expect(page.locator(".entries li")).toContainText("Counts the whole workspace");
 });

@@ -46,7 +46,7 @@ fn offers(Subjects { link, domain, tag, campaign }: Subjects, workspace: String)
         );
         return view! {
             <Confirm label="Share the whole workspace" warning>
-                <Act action=ShareStats::PATH class="button small danger">"Share every link's figures"</Act>
+                <Act action=ShareStats::PATH class="button small danger">"Share it all"</Act>
             </Confirm>
         }
         .into_any();

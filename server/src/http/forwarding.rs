@@ -50,7 +50,6 @@ impl Forwarding<'_> {
         if client.claims_to_forward {
             return match is_edge || Proxy::Private.contains(client.address) {
                 true => Some(Mistake::KnownProxy),
-                // CDNs add this header (RFC 8586), and the proxies of visitors' offices do not.
                 false => {
                     (is_peer || !client.is_behind_cloudflare && self.has_other_cdn()).then_some(Mistake::PublicProxy)
                 }
@@ -125,7 +124,8 @@ impl Forwarding<'_> {
         self.settings.trusted_proxies.iter().any(|proxy| proxy.contains(self.peer))
     }
 
-    /// Cloudflare's header also arrives through its tunnel, where nothing is amiss.
+    /// CDNs add this header (RFC 8586), and the proxies of visitors' offices do not. Cloudflare's also arrives through
+    /// its tunnel, where nothing is amiss.
     fn has_other_cdn(&self) -> bool {
         self.headers.get("cdn-loop").is_some_and(|cdn| !cdn.as_bytes().starts_with(b"cloudflare"))
     }
