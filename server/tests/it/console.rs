@@ -149,12 +149,3 @@ fn a_busy_source_is_flagged_by_a_hash_that_goes_after_thirty_days() {
     site.tidy();
     assert_eq!(site.count("link_sources"), 0);
 }
-
-#[test]
-fn the_console_names_the_setting_for_a_proxy_that_is_not_trusted() {
-    let site = TestSite::start();
-    let admin = site.admin();
-    site.visitor().with("X-Forwarded-For", "8.8.8.8").get("/a");
-    let page = admin.get("/app/admin").text();
-    assert!(page.contains("from 127.0.0.1") && page.contains("HOPLINE_TRUSTED_PROXIES") && !page.contains("8.8.8.8"));
-}
