@@ -6,8 +6,7 @@ ALTER TABLE clicks ADD COLUMN bot_reason TEXT;
 -- Set where it is not the agent's: for such a click, or if the agent is read differently since it was first stored.
 ALTER TABLE clicks ADD COLUMN own_platform_id BIGINT;
 
-DROP VIEW click_log;
-CREATE VIEW click_log AS
+{replace click_log} AS
 SELECT {time of clicks.at} AS time, links.code, clicks.country, referrers.host AS referrer, platforms.device,
        platforms.browser, platforms.os, agents.user_agent, clicks.is_bot, clicks.is_qr, clicks.is_unique,
        clicks.destination, clicks.bot_reason
