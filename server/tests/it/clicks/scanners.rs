@@ -106,8 +106,8 @@ fn reasons_are_on_show_and_outlive_the_single_clicks() {
         json!([last["is_bot"], last["bot_reason"], last["browser"]]),
         json!([true, "missing_headers", "Scanner"])
     );
-    assert!(site.owner.get("/api/v1/clicks?format=csv").text().contains(",mail_filter"));
-    assert!(site.owner.get("/api/v1/stats?format=csv").text().contains("total,scanners,6"));
+    assert!(site.owner.get("/api/v1/clicks?format=csv").text().contains(r#","mail_filter""#));
+    assert!(site.owner.get("/api/v1/stats?format=csv").text().contains(r#""total","scanners",6"#));
     assert_eq!(site.count("click_log WHERE bot_reason = 'burst' AND device = 'Bot' AND is_bot"), 2);
     let page = site.signed_in(crate::support::OWNER).get("/app/analytics").expect(200).text();
     assert!(page.contains("Scanners among bots") && page.contains("A server posing as a browser"));
