@@ -121,6 +121,14 @@ impl Rule {
     pub fn check_languages(&self) -> Result<(), Problem> {
         for tag in &self.languages {
             let code = tag.split('-').next().unwrap_or_default().to_ascii_lowercase();
+            if let Some(region) = tag.split('-').skip(1).find(|part| part.len() == 2)
+                && country_name(&region.to_ascii_uppercase()).is_none()
+            {
+                return Err(Problem::invalid(
+                    "languages",
+                    format!("“{region}” in “{tag}” is no country's code, such as GB."),
+                ));
+            }
             // Browsers send the shortest code that a language has. Android long kept three withdrawn ones.
             let advice = match Language::from_639_3(&code).map(|language| language.to_639_1()) {
                 Some(None) => continue,
@@ -238,7 +246,7 @@ mod tests {
         for tag in ["de", "PT-br", "fil", "zh-Hant-TW", "nb", "no", "iw"] {
             assert_eq!(check(tag), Ok(()), "{tag}");
         }
-        for tag in ["ger", "jp", "gb", "eng-US"] {
+        for tag in ["ger", "jp", "gb", "eng-US", "en-UK"] {
             assert!(check(tag).is_err(), "{tag}");
         }
         assert!(check("deu").unwrap_err().detail.ends_with("Use de."));

@@ -215,7 +215,11 @@ fn console(walk: &mut Walk) {
         walk.site.visitor().post(URLS, json!({"long_url": format!("host{host}.example")})).expect(201);
     }
     walk.twice("/app/admin", "block-source", &[], LOGGED);
-    walk.twice("/app/admin/jobs", "run-job", &[], "+jobs WHERE runs = 1");
+    // Never due by itself, however long the walk has taken.
+    walk.site.rows::<i64>(
+        "UPDATE jobs SET due_at = due_at * 2, held_until = 0, runs = 100 WHERE name = 'trim_feed' RETURNING runs",
+    );
+    walk.twice("/app/admin/jobs", "run-job", &[("name", "trim_feed")], "+jobs WHERE runs = 101");
     walk.twice(ACCOUNTS, "add-account", &[("email", "new@example.com")], "+users");
     walk.twice(ACCOUNTS, "make-reset-link", &[("email", "stranger@example.com")], LOGGED);
     walk.site.rows::<i64>(&format!(
