@@ -66,7 +66,7 @@ fn visitors_text_stays_text_in_a_spreadsheet() {
         .expect(302);
     site.settle();
     let clicks = site.owner.get("/api/v1/urls/%3Da/clicks?format=csv").expect(200).text();
-    let cells = r#""'=a","'@SUM(1)","","'-a.example","Bot","Other bot","Other","'+cmd|' /c calc';=1,""x""","true","false","false","""#;
+    let cells = r#""'=a","'@SUM(1)","","'-a.example","Bot","Other bot","Other","'+cmd|' /c calc';=1,""x""","true","false","false","","""#;
     assert_eq!(clicks.lines().nth(1).unwrap().split_once(',').unwrap().1, cells);
     let figures = site.owner.get("/api/v1/stats?format=csv&bots=only").expect(200).text();
     assert!(figures.contains(r#""link","'=a",1"#) && figures.contains(r#""referrer","'-a.example",1"#), "{figures}");
