@@ -57,6 +57,13 @@ async function singleSignOn(page, from = "/app/sign-in") {
   await page.getByRole("link", { name: "Use single sign-on" }).click();
 }
 
+async function openToStrangers(page) {
+  await page.goto("/app/admin");
+  for (const label of ["Sign-up", "Links without an account"]) await page.getByLabel(label).selectOption("On");
+  await button(page, "Save").click();
+  await expect(page.getByRole("status")).toContainText("in force");
+}
+
 const links = (page) => page.getByRole("heading", { name: "Links", exact: true });
 
 test("single sign-on joins an account only by an address that both sides have verified", async ({
@@ -73,13 +80,13 @@ test("single sign-on joins an account only by an address that both sides have ve
   await singleSignOn(page);
   await expect(page.getByText("You have no account here")).toBeVisible();
   await singleSignOn(page, invitation.url);
-  await button(page, "Join as newcomer@example.com").click();
-  await expect(links(page)).toBeVisible();
+  await expect(page.getByLabel("Workspace: owner's workspace")).toBeVisible();
   await beAtProvider("owner");
   await page.goto("/app/sign-in");
   await inspect("sign-in-sso");
   await singleSignOn(page);
   await expect(page.getByLabel("Workspace: owner's workspace")).toBeVisible();
+  await openToStrangers(page);
 
   await beAtProvider("typed");
   await page.goto("/app/sign-up");
@@ -131,12 +138,14 @@ test("a second factor is asked for after a password and after single sign-on", a
 
 test("an account that single sign-on makes gets the links of its browser", async ({ page, owner, beAtProvider }) => {
   const invitation = await owner.post("workspace/invitations", { role: "viewer" });
+  await openToStrangers(page);
   await beAtProvider("newcomer");
   await page.goto("/");
   await page.locator("[name=long_url]").fill("example.com/made-before");
   await button(page, "Shorten").click();
   await expect(page.getByText("example.com/made-before").first()).toBeVisible();
   await singleSignOn(page, invitation.url);
-  await page.goto("/app/links");
+  await page.getByLabel("Workspace: owner's workspace").click();
+  await button(page, "newcomer's workspace").click();
   await expect(page.getByText("example.com/made-before").first()).toBeVisible();
 });

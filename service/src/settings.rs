@@ -162,6 +162,11 @@ pub struct Settings {
     #[arg(long, env = "HOPLINE_OIDC_SIGN_UP", on_off = "off")]
     pub oidc_sign_up: bool,
 
+    /// Whether to take that provider's e-mail addresses even where it does not call them verified. Turn it on only if
+    /// its users cannot choose their own. Such an address never joins an account that has another way in.
+    #[arg(long, env = "HOPLINE_OIDC_TRUST_ADDRESSES", on_off = "off")]
+    pub oidc_trust_addresses: bool,
+
     /// Whether anyone may shorten links without an account, unless an admin has chosen in the console.
     #[arg(long, env = "HOPLINE_ANONYMOUS_LINKS", on_off = "off")]
     pub anonymous_links: bool,
@@ -170,8 +175,8 @@ pub struct Settings {
     #[arg(long, env = "HOPLINE_SIGN_UP", on_off = "off")]
     pub sign_up: bool,
 
-    /// Whether a visitor on Hopline's own machine may do those two even while they are off. This needs a
-    /// loopback listening address and base URL. Turn it off behind a proxy on the same machine.
+    /// Whether a visitor on Hopline's own machine may do those two while they are off, until there is an admin. This
+    /// needs a loopback listening address and base URL. Turn it off behind a proxy on the same machine.
     #[arg(long, env = "HOPLINE_TRUST_LOCAL_VISITORS", on_off = "on")]
     pub trust_local_visitors: bool,
 

@@ -1,10 +1,12 @@
 use axum::extract::Query;
+use hopline_domain::format::counted;
+use hopline_service::accounts::ResetEffects;
 use leptos::{prelude::*, server_fn::ServerFn};
 
 use super::{NEW_PASSWORD_HINT, OwnEmail, Ticket};
 use crate::{
     failure::Failure,
-    ui::{Field, Form, Panel},
+    ui::{Checkbox, Field, Form, Panel},
     web::{Caller, Done, PageResult, caller},
 };
 
@@ -38,10 +40,16 @@ pub async fn forgot_page(caller: Caller) -> PageResult {
 }
 
 pub async fn reset_page(caller: Caller, Query(Ticket { token }): Query<Ticket>) -> PageResult {
-    caller.hopline.check_reset_link(&token).await?;
+    let ResetEffects { disconnects_identity, keys } = caller.hopline.check_reset_link(&token).await?;
+    let lead = match disconnects_identity {
+        true => {
+            "This signs you out everywhere else, and disconnects single sign-on. You can connect it again under Account."
+        }
+        false => "This signs you out everywhere else.",
+    };
     caller.page("Choose a password", || {
         view! {
-            <Panel title="Choose a password" lead="This signs you out everywhere else.">
+            <Panel title="Choose a password" lead>
                 <Form action=ResetPassword::PATH>
                     <input type="hidden" name="token" value=token />
                     <Field
@@ -53,6 +61,10 @@ pub async fn reset_page(caller: Caller, Query(Ticket { token }): Query<Ticket>) 
                         required=true
                         autofocus=true
                     />
+                    {(keys > 0).then(|| view! {
+                        <Checkbox name="revoke_keys" label=format!("Also revoke my {}", counted(keys, "API key")) checked=false />
+                        <p class="note">"Do so if someone else may have been in your account. Programs that use a revoked key stop working."</p>
+                    })}
                     <button class="button primary">"Save and sign in"</button>
                 </Form>
             </Panel>
@@ -68,8 +80,20 @@ async fn mail_reset_link(email: String) -> Result<Done, Failure> {
 }
 
 #[server(prefix = "/app/do", endpoint = "reset-password")]
-async fn reset_password(token: String, password: String) -> Result<Done, Failure> {
+async fn reset_password(
+    token: String,
+    password: String,
+    #[server(default)] revoke_keys: bool,
+) -> Result<Done, Failure> {
     let caller = caller();
-    let second_step = caller.hopline.reset_password(&caller.browser, &token, &password).await?;
-    Ok(Done::go(super::sign_in::onward(second_step, None)).saying("Your password is saved."))
+    let (second_step, ResetEffects { disconnects_identity, keys }) =
+        caller.hopline.reset_password(&caller.browser, &token, &password, revoke_keys).await?;
+    let mut notice = String::from("Your password is saved.");
+    if keys > 0 {
+        notice += &format!(" You have revoked {}.", counted(keys, "API key"));
+    }
+    if disconnects_identity {
+        notice += " Single sign-on is disconnected; connect it again under Account.";
+    }
+    Ok(Done::go(super::sign_in::onward(second_step, None)).saying(notice))
 }

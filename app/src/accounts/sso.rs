@@ -6,11 +6,16 @@ use axum::{
     response::{IntoResponse, Redirect},
 };
 use hopline_domain::{ProblemCode, links::code::as_segment};
-use hopline_service::{Error, accounts::Departure};
+use hopline_service::{
+    Error,
+    accounts::{Callback, Departure, SignedOn},
+};
 use leptos::prelude::*;
-use serde::Deserialize;
 
-use super::sign_in::{Params, landing, onward};
+use super::{
+    Ticket,
+    sign_in::{Params, landing, onward},
+};
 use crate::web::{Caller, PageResult, caller};
 
 const COOKIE: &str = "hopline_sso";
@@ -35,31 +40,23 @@ pub async fn leave_for_provider(caller: Caller, Query(Params { next }): Query<Pa
     Ok(([(header::SET_COOKIE, caller.cookie_header(COOKIE, &kept, 600))], Redirect::to(&url)).into_response())
 }
 
-#[derive(Deserialize)]
-pub struct Answer {
-    #[serde(default)]
-    state: String,
-    code: Option<String>,
-}
-
-pub async fn back_from_provider(caller: Caller, Query(Answer { state, code }): Query<Answer>) -> PageResult {
+pub async fn back_from_provider(caller: Caller, Query(callback): Query<Callback>) -> PageResult {
     let kept =
         caller.cookie(COOKIE).and_then(|json| serde_json::from_str::<(Departure, Option<i64>, String)>(&json).ok());
     let kept = kept.filter(|(_, user_id, _)| *user_id == caller.actor.user().ok().map(|user| user.id));
     let (departure, _, next) = kept.ok_or_else(|| {
         ProblemCode::Conflict.because("This sign-in took too long, or was started elsewhere. Start it again.")
     })?;
-    let code = code.ok_or_else(|| ProblemCode::Forbidden.because("Your provider did not sign you in."))?;
-    let second_step = caller
+    let invitation = invitation_in(&next);
+    let SignedOn { second_step, has_joined } = caller
         .hopline
-        .return_from_provider(
-            &caller.actor,
-            &caller.browser,
-            departure,
-            [state, code],
-            next.strip_prefix("/app/join?token="),
-        )
+        .return_from_provider(&caller.actor, &caller.browser, departure, callback, invitation.as_deref())
         .await?;
-    Ok(([(header::SET_COOKIE, caller.cookie_header(COOKIE, "", 0))], Redirect::to(&onward(second_step, Some(&next))))
-        .into_response())
+    let to = onward(second_step, (!has_joined).then_some(&next));
+    Ok(([(header::SET_COOKIE, caller.cookie_header(COOKIE, "", 0))], Redirect::to(&to)).into_response())
+}
+
+/// The token, if the sign-in began on an invitation's page.
+fn invitation_in(next: &str) -> Option<String> {
+    serde_html_form::from_str(next.strip_prefix("/app/join?")?).ok().map(|Ticket { token }| token)
 }

@@ -24,7 +24,7 @@ pub use security::two_factor_page;
 pub use shared::shared_page;
 pub use tags::tags_page;
 pub use webhooks::{webhook_page, webhooks_page};
-pub use workspace::{SwitchWorkspace, new_workspace_page, workspace_page};
+pub use workspace::{SwitchWorkspace, lead_to_a_workspace, new_workspace_page, workspace_page};
 
 use crate::{
     ui::{Entry, Section, SideTabs, options},

@@ -1,4 +1,10 @@
-use hopline_domain::accounts::Permission;
+use axum::{
+    extract::Request,
+    middleware::Next,
+    response::{IntoResponse, Redirect, Response},
+};
+use hopline_domain::{Problem, ProblemCode, accounts::Permission};
+use hopline_service::{Actor, Error};
 use leptos::{prelude::*, server_fn::ServerFn};
 
 use super::Section;
@@ -11,8 +17,11 @@ use crate::{
 pub async fn workspace_page(caller: Caller) -> PageResult {
     let member = caller.actor.member()?.clone();
     let is_owner = caller.actor.may(Permission::ManageWorkspace);
-    let lead =
-        if is_owner { "Links, tags and keys belong to the workspace." } else { "Only an owner can change these." };
+    let lead = match (is_owner, member.is_suspended) {
+        (true, _) => "Links, tags and keys belong to the workspace.",
+        (false, true) => "These cannot be changed while the workspace is suspended.",
+        (false, false) => "Only an owner can change these.",
+    };
     let days = member.default_expiry_days.map(|days| days.to_string());
     caller.settings_page("Workspace", || {
         view! {
@@ -48,8 +57,25 @@ pub async fn workspace_page(caller: Caller) -> PageResult {
     })
 }
 
+/// Sends someone who is in no workspace from each page that needs one to the page that says how to get one.
+pub async fn lead_to_a_workspace(caller: Caller, request: Request, next: Next) -> Response {
+    let is_page = request.method().is_safe();
+    let response = next.run(request).await;
+    match (&caller.actor, response.extensions().get::<Problem>()) {
+        (Actor::User(_), Some(problem)) if is_page && caller.actor.member().is_err_and(|lack| lack == *problem) => {
+            Redirect::to("/app/workspaces/new").into_response()
+        }
+        _ => response,
+    }
+}
+
 pub async fn new_workspace_page(caller: Caller) -> PageResult {
-    caller.hopline.check_may_create_workspace(caller.hopline.db.read(), &caller.actor).await?;
+    match caller.hopline.check_may_create_workspace(caller.hopline.db.read(), &caller.actor).await {
+        Err(Error::Refused(problem)) if problem.code == ProblemCode::Forbidden && caller.workspaces.is_empty() => {
+            return awaiting_invitation_page(&caller);
+        }
+        allowed => allowed?,
+    }
     let lead = match caller.workspaces.is_empty() {
         true => "You are in no workspace. Ask someone for an invitation, or make your own.",
         false => "It has its own links, members and keys.",
@@ -61,6 +87,18 @@ pub async fn new_workspace_page(caller: Caller) -> PageResult {
                     <Field name="name" label="Name" required=true autofocus=true />
                     <button class="button primary">"Create workspace"</button>
                 </Form>
+            </Panel>
+        }
+    })
+}
+
+fn awaiting_invitation_page(caller: &Caller) -> PageResult {
+    let lead = format!("You are signed in as {}. Links and figures belong to workspaces.", caller.actor.user()?.email);
+    caller.page("No workspace", || {
+        view! {
+            <Panel title="You are in no workspace" lead>
+                <p>"Ask an owner of a workspace, or an admin, for an invitation. They make one under Settings → Members. Open its link in this browser to join."</p>
+                <a class="button" href="/app/settings/account">"Manage or delete your account"</a>
             </Panel>
         }
     })

@@ -116,7 +116,13 @@ pub fn router(hopline: Arc<Hopline>, assets: Assets) -> Router {
     // Outside the sessions' layer, so that a repeated sign-in is given the first one's cookie.
     let receive = from_fn_with_state(hopline.clone(), forms::receive);
     let identify = from_fn_with_state(hopline, caller::identify);
-    functions.fallback(not_found).layer((Extension(assets), receive, sessions, identify))
+    functions.fallback(not_found).layer((
+        Extension(assets),
+        receive,
+        sessions,
+        identify,
+        from_fn(settings::lead_to_a_workspace),
+    ))
 }
 
 async fn not_found(_: Caller) -> PageResult {

@@ -28,7 +28,7 @@ fn is_local(hopline: &Hopline, peer: IpAddr, headers: &HeaderMap) -> bool {
         value.to_str().is_ok_and(|text| format!("{scheme}{text}").parse().is_ok_and(|site: Site| site.is_loopback()))
     };
     let is_forwarding = |name: &str| name.contains("forwarded") || name.ends_with("-ip") || name == "via";
-    hopline.settings.trust_local_visitors
+    hopline.trusts_local_visitors()
         && hopline.settings.listen.ip().is_loopback()
         && hopline.site.is_loopback()
         && peer.is_loopback()

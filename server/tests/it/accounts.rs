@@ -117,7 +117,9 @@ fn sessions_end_when_told_when_idle_and_with_a_new_password() {
     let elsewhere = || {
         let browser = site.visitor();
         let cookies = sign_in(&browser, OWNER, PASSWORD).expect(303);
-        (browser, site.visitor().with("Cookie", cookies.header("set-cookie").split(';').next().unwrap()))
+        let mut cookies = cookies.headers.get_all("set-cookie").iter().map(|cookie| cookie.to_str().unwrap());
+        let session = cookies.find(|cookie| cookie.starts_with("hopline_session=")).unwrap();
+        (browser, site.visitor().with("Cookie", session.split(';').next().unwrap()))
     };
     let (leaving, copied_cookie) = elsewhere();
     assert!(is_signed_in(&copied_cookie));

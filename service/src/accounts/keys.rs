@@ -30,6 +30,9 @@ use crate::{
 const PREFIX: &str = "hop_";
 const MAX_KEYS: i64 = 100;
 
+/// A test of `api_keys`: those that user `$1` has made, in any workspace.
+pub(super) const OF_THE_USER: &str = "member_id IN (SELECT id FROM members WHERE user_id = $1)";
+
 pub struct NewKey<'a> {
     pub name: &'a str,
     pub scope: Scope,
@@ -147,10 +150,11 @@ impl Hopline {
         let row = api_key::Entity::find().filter(api_key::Column::Hash.eq(hash.clone())).one(self.db.read()).await?;
         let Some(row) = row else { return Ok(None) };
         let via = Via::Key { id: row.id, scope: parse_stored(row.scope)? };
-        let Some(member) = Member::find(self.db.read(), via, sql!("WHERE members.id = $1", row.member_id)).await?
-        else {
-            return Ok(None);
-        };
+        // A key is deleted with its membership, so only a suspension hides its member.
+        let member = Member::find(self.db.read(), via, sql!("WHERE members.id = $1", row.member_id)).await?;
+        let member = member.ok_or_else(|| {
+            ProblemCode::Unauthorized.because("This API key's account is suspended. Ask an admin of this instance.")
+        })?;
         let last_used_at = row.last_used_at.unwrap_or(0).into();
         let known = Arc::new(KnownKey { id: row.id, member, expires_at: row.expires_at, position, last_used_at });
         self.keys.by_hash.insert(hash, known.clone());

@@ -1,7 +1,5 @@
 //! What users change about their own account. Each asks for the password again.
 
-use std::sync::Arc;
-
 use hopline_domain::{ProblemCode, accounts::Email};
 use sea_orm::{ActiveModelTrait, ActiveValue::Set, EntityTrait};
 
@@ -42,50 +40,23 @@ impl Hopline {
         change.db.run(sql!("DELETE FROM tickets WHERE user_id = $1", user.id)).await?;
         self.commit(change).await
     }
-
-    /// Also deletes each workspace that has no other member, with its links and clicks.
-    pub async fn delete_account(self: &Arc<Self>, actor: &Actor, password: &str) -> Result<()> {
-        let user = self.confirm_password(actor.user()?, password).await?;
-        let mut change = self.begin_access_change().await?;
-        let select = "SELECT workspaces.id, workspaces.name, is_suspended,
-            (SELECT count(*) FROM members WHERE workspace_id = workspaces.id AND user_id <> $1),
-                (SELECT count(*) FROM members WHERE workspace_id = workspaces.id AND user_id <> $1 AND role = 'owner')
-            FROM members JOIN workspaces ON workspaces.id = members.workspace_id WHERE members.user_id = $1";
-        for (id, name, is_suspended, others, other_owners) in
-            change.db.all::<(i64, String, bool, i64, i64)>(sql!(select, user.id)).await?
-        {
-            if is_suspended && others == 0 {
-                return Err(ProblemCode::Conflict
-                    .because(format!("“{name}” is suspended, so it cannot be deleted. Ask an admin."))
-                    .into());
-            } else if others == 0 {
-                self.discard_workspace(&mut change, id).await?;
-            } else if other_owners == 0 {
-                let why =
-                    format!("You are the only owner of “{name}”. Make another member an owner, or delete it, first.");
-                return Err(ProblemCode::Conflict.because(why).into());
-            }
-        }
-        user::Entity::delete_by_id(user.id).exec(&change.db).await?;
-        self.commit_discard(change).await
-    }
 }
 
 /// Nothing that the old password, or its loss, gave access to outlives it.
 pub(super) async fn replace_password(change: &Change, user_id: i64, password_hash: String) -> Result<user::Model> {
     let replace = "UPDATE users SET password_hash = $1, password_version = password_version + 1 WHERE id = $2";
     change.db.run(sql!(replace, password_hash, user_id)).await?;
+    change.db.run(sql!("DELETE FROM tickets WHERE user_id = $1", user_id)).await?;
     end_access(change, user_id).await?;
     let user = user::Entity::find_by_id(user_id).one(&change.db).await?;
     Ok(user.ok_or_else(|| ProblemCode::Gone.because("This account was deleted."))?)
 }
 
-/// Ends their sessions, and the one-time links that are for them or from them.
+/// Ends their sessions, and the invitations that they made.
 pub(crate) async fn end_access(change: &Change, user_id: i64) -> Result<()> {
-    for rows in [
-        "sessions WHERE user_id = $1",
-        "tickets WHERE user_id = $1 OR member_id IN (SELECT id FROM members WHERE user_id = $1)",
-    ] {
+    for rows in
+        ["sessions WHERE user_id = $1", "tickets WHERE member_id IN (SELECT id FROM members WHERE user_id = $1)"]
+    {
         change.db.run(sql!(format!("DELETE FROM {rows}"), user_id)).await?;
     }
     Ok(())

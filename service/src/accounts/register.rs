@@ -18,6 +18,8 @@ use crate::{
 };
 
 const SIGN_UPS_AN_HOUR: u32 = 10;
+/// Each try says whether an address is taken.
+const TRIES_AN_HOUR_WITH_AN_INVITATION: u32 = 10;
 
 /// What lets a visitor make an account.
 #[derive(Clone, Copy)]
@@ -63,10 +65,7 @@ impl Hopline {
         self.check_admission(&browser.visitor, admission).await?;
         let email = Email::parse(email)?;
         hopline_domain::accounts::check_new_password(password)?;
-        let subject = format!("sign-up:{}", self.limiter.address(browser.visitor.address));
-        if !matches!(admission, Admission::Setup(_)) {
-            self.spend(&[Rule { subject, limit: SIGN_UPS_AN_HOUR, length: HOUR }], 1, "sign-ups").await?;
-        }
+        self.spend_on_admission(&browser.visitor, admission).await?;
         if let Admission::Setup(token) = admission
             && let Some(user) = user_by_email(self.db.read(), &email).await?
         {
@@ -79,7 +78,7 @@ impl Hopline {
         if let Admission::Setup(token) = admission {
             self.redeem_ticket(&change, Purpose::Setup, token).await?;
         }
-        let user = self.insert_user(&change, &email, Some(password_hash), is_admin, is_admin).await?;
+        let user = self.insert_user(&mut change, &email, Some(password_hash), is_admin, is_admin).await?;
         let is_invited = matches!(admission, Admission::Invitation(_));
         self.settle_newcomer(&mut change, &user, &browser.visitor, is_invited, !is_admin).await?;
         let joined = match admission {
@@ -88,6 +87,19 @@ impl Hopline {
         };
         self.commit(change).await?;
         self.start_session(browser, &user, joined).await.map(|()| None)
+    }
+
+    /// An invitation has a limit of its own, since a whole office may join from one address.
+    async fn spend_on_admission(&self, visitor: &Visitor, admission: Admission<'_>) -> Result<()> {
+        let (subject, limit, what) = match admission {
+            Admission::Setup(_) => return Ok(()),
+            Admission::SignUp => (self.limiter.address(visitor.address), SIGN_UPS_AN_HOUR, "sign-ups"),
+            Admission::Invitation(token) => {
+                (self.limiter.pseudonym(token.as_bytes()), TRIES_AN_HOUR_WITH_AN_INVITATION, "tries of this invitation")
+            }
+        };
+        self.spend(&[Rule { subject: format!("sign-up:{subject}"), limit, length: HOUR }], 1, what).await?;
+        Ok(())
     }
 
     /// Gives a new account a workspace with the links that its browser made, unless it has come only to join another.
@@ -127,9 +139,9 @@ impl Hopline {
                 .into());
             }
         };
-        let change = self.begin_access_change().await?;
+        let mut change = self.begin_access_change().await?;
         self.redeem_ticket(&change, Purpose::Setup, token).await?;
-        end_setup(&change).await?;
+        end_setup(&mut change).await?;
         let promote = "UPDATE users SET is_admin = true, is_email_vouched = true, password_hash = $1 WHERE id = $2";
         change.db.run(sql!(promote, password_hash, user.id)).await?;
         let vouch = "UPDATE workspaces SET is_self_registered = false WHERE id IN (SELECT workspace_id FROM members WHERE user_id = $1 AND role = 'owner')";
@@ -152,8 +164,8 @@ impl Hopline {
             Some(password) => Some(passwords::hash_new(password).await?),
             None => None,
         };
-        let change = self.begin_change(0).await?;
-        let user = self.insert_user(&change, &email, password_hash, is_admin, true).await?;
+        let mut change = self.begin_change(0).await?;
+        let user = self.insert_user(&mut change, &email, password_hash, is_admin, true).await?;
         self.audit(
             &change.db,
             actor.admin()?,
@@ -173,9 +185,9 @@ impl Hopline {
     /// The operator may also act as any user, in that user's first workspace. Where there is only one, they need no name.
     pub async fn operator_as(&self, email: Option<&str>) -> Result<Actor> {
         let email = match email {
-            Some(email) => Email::parse(email)?.as_str().to_owned(),
+            Some(email) => Email::parse(email)?,
             None => match &self.db.read().all::<String>(sql!("SELECT email FROM users LIMIT 2")).await?[..] {
-                [only] => only.clone(),
+                [only] => Email::parse(only)?,
                 [] => {
                     return Err(ProblemCode::NotFound
                         .because("There is no account yet. Make one with `hopline user create EMAIL`.")
@@ -184,16 +196,21 @@ impl Hopline {
                 _ => return Err(Problem::invalid("user", "There are several accounts. Name one with --user.").into()),
             },
         };
-        let member =
-            Member::find(self.db.read(), Via::CommandLine, sql!("WHERE users.email = $1 ORDER BY members.id", &email))
-                .await?;
-        let missing = || ProblemCode::NotFound.because(format!("{email} has no account, or no workspace."));
-        Ok(Actor::Member(member.ok_or_else(missing)?))
+        let first = sql!("WHERE users.email = $1 ORDER BY members.id", email.as_str());
+        if let Some(member) = Member::find(self.db.read(), Via::CommandLine, first).await? {
+            return Ok(Actor::Member(member));
+        }
+        let why = match user_by_email(self.db.read(), &email).await? {
+            None => "has no account",
+            Some(user) if user.is_suspended => "is suspended",
+            Some(_) => "is in no workspace",
+        };
+        Err(ProblemCode::NotFound.because(format!("{} {why}.", email.as_str())).into())
     }
 
     pub(super) async fn insert_user(
         &self,
-        change: &Change,
+        change: &mut Change,
         email: &Email,
         password_hash: Option<String>,
         is_admin: bool,
@@ -228,7 +245,7 @@ impl Hopline {
     }
 }
 
-pub(super) async fn user_by_email(db: &impl ConnectionTrait, email: &Email) -> Result<Option<user::Model>> {
+pub(crate) async fn user_by_email(db: &impl ConnectionTrait, email: &Email) -> Result<Option<user::Model>> {
     Ok(user::Entity::find().filter(user::Column::Email.eq(email.as_str())).one(db).await?)
 }
 
@@ -241,10 +258,12 @@ pub(super) async fn check_email_is_free(db: &impl ConnectionTrait, email: &Email
     }
 }
 
-async fn end_setup(change: &Change) -> Result<()> {
+/// Every node then stops trusting local visitors.
+async fn end_setup(change: &mut Change) -> Result<()> {
+    change.outdated.held = true;
     change.db.run(sql!("DELETE FROM tickets WHERE purpose = $1", <&str>::from(Purpose::Setup))).await.map(drop)
 }
 
-async fn has_admin(db: &impl Sql) -> Result<bool> {
+pub(crate) async fn has_admin(db: &impl Sql) -> Result<bool> {
     Ok(db.optional::<i64>(sql!("SELECT id FROM users WHERE is_admin LIMIT 1")).await?.is_some())
 }

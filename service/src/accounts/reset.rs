@@ -6,8 +6,8 @@ use hopline_domain::{ProblemCode, accounts::Email};
 use sea_orm::ActiveValue::Set;
 
 use super::{
-    Actor, Browser, Visitor, passwords, profile::replace_password, register::user_by_email, rows::ticket,
-    tickets::Purpose,
+    Actor, Browser, SecondStep, Visitor, keys::OF_THE_USER, passwords, profile::replace_password,
+    register::user_by_email, rows::ticket, tickets::Purpose,
 };
 use crate::{
     Hopline, Result,
@@ -18,6 +18,14 @@ use crate::{
 
 const REQUESTS_FROM_AN_ADDRESS: u32 = 10;
 const MAILS_TO_AN_ACCOUNT: u32 = 3;
+
+/// What a reset does besides setting the password.
+pub struct ResetEffects {
+    /// Whoever gave the account its address may not be that address's owner, and must keep no way in.
+    pub disconnects_identity: bool,
+    /// The API keys that it can revoke, or has revoked.
+    pub keys: i64,
+}
 
 impl Hopline {
     pub fn sends_mail(&self) -> bool {
@@ -57,23 +65,35 @@ impl Hopline {
         Ok(link)
     }
 
-    pub async fn check_reset_link(&self, token: &str) -> Result<()> {
-        self.find_ticket(self.db.read(), Purpose::Reset, token).await.map(drop)
+    pub async fn check_reset_link(&self, token: &str) -> Result<ResetEffects> {
+        let ticket = self.find_ticket(self.db.read(), Purpose::Reset, token).await?;
+        effects(self.db.read(), ticket.user_id.unwrap_or_default()).await
     }
 
     /// Sets the password, ends every session, and lets this browser in.
-    pub async fn reset_password(&self, browser: &Browser, token: &str, password: &str) -> Result<super::SecondStep> {
+    pub async fn reset_password(
+        &self,
+        browser: &Browser,
+        token: &str,
+        password: &str,
+        revoke_keys: bool,
+    ) -> Result<(SecondStep, ResetEffects)> {
         self.check_reset_link(token).await?;
         let password_hash = passwords::hash_new(password).await?;
-        let change = self.begin_change(0).await?;
+        let mut change = self.begin_change(0).await?;
         let ticket = self.redeem_ticket(&change, Purpose::Reset, token).await?;
         let user = replace_password(&change, ticket.user_id.unwrap_or_default(), password_hash).await?;
-        // Whoever typed this address at sign-up may not be its owner, and must keep no way in.
-        if !user.is_email_vouched {
+        let ResetEffects { disconnects_identity, keys } = effects(&change.db, user.id).await?;
+        if disconnects_identity {
             change.db.run(sql!("DELETE FROM identities WHERE user_id = $1", user.id)).await?;
         }
+        if revoke_keys {
+            change.db.run(sql!(format!("DELETE FROM api_keys WHERE {OF_THE_USER}"), user.id)).await?;
+            change.outdated.access = true;
+        }
         self.commit(change).await?;
-        self.let_in(browser, &user).await
+        let effects = ResetEffects { disconnects_identity, keys: if revoke_keys { keys } else { 0 } };
+        Ok((self.let_in(browser, &user).await?, effects))
     }
 
     async fn send_reset_mail(&self, email: &Email) -> Result<()> {
@@ -93,4 +113,13 @@ impl Hopline {
         let about = ticket::ActiveModel { user_id: Set(Some(user.id)), ..Default::default() };
         self.issue_ticket(Purpose::Reset, lifetime, about).await.map(Some)
     }
+}
+
+async fn effects(db: &impl Sql, user_id: i64) -> Result<ResetEffects> {
+    let select = format!(
+        "SELECT NOT is_email_vouched AND EXISTS (SELECT 1 FROM identities WHERE user_id = $1),
+            (SELECT count(*) FROM api_keys WHERE {OF_THE_USER}) FROM users WHERE id = $1"
+    );
+    let (disconnects_identity, keys) = db.one(sql!(select, user_id)).await?;
+    Ok(ResetEffects { disconnects_identity, keys })
 }

@@ -45,9 +45,7 @@ impl Hopline {
     /// Every way of signing in ends here, so that none skips a suspension or a second factor.
     pub(super) async fn let_in(&self, browser: &Browser, user: &user::Model) -> Result<SecondStep> {
         if user.is_suspended {
-            return Err(ProblemCode::Forbidden
-                .because("This account is suspended. Ask an admin of this instance.")
-                .into());
+            return Err(suspended().into());
         }
         if self
             .db
@@ -104,6 +102,10 @@ impl Hopline {
         self.refund(rules).await;
         Ok(user)
     }
+}
+
+pub(super) fn suspended() -> Problem {
+    ProblemCode::Forbidden.because("This account is suspended. Ask an admin of this instance.")
 }
 
 fn rule(subject: String, limit: u32) -> Rule {

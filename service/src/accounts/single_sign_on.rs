@@ -1,111 +1,27 @@
-//! Signing in at an OpenID Connect provider, by the code flow with PKCE.
-
-use std::time::Duration;
+//! Which account an identity at the OpenID Connect provider signs in to.
 
 use hopline_domain::{Problem, ProblemCode, accounts::Email};
-use openidconnect::{
-    AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest,
-    HttpResponse, IssuerUrl, Nonce, OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope,
-    core::{CoreAuthenticationFlow, CoreClient, CoreProviderMetadata, CoreUserInfoClaims},
-};
 use sea_orm::EntityTrait;
-use serde::{Deserialize, Serialize};
 
-use super::{Actor, Browser, SecondStep, register::user_by_email, rows::user};
+use super::{
+    Actor, Browser, Callback, Departure, Provider, SecondStep, keys::OF_THE_USER, provider::Identity,
+    register::user_by_email, rows::user,
+};
 use crate::{
-    Error, Hopline, Result, Settings, StartError,
+    Error, Hopline, Result,
     clock::MINUTE,
     db::{Sql, sql},
+    feed::Change,
     limits::Rule,
-    outbound,
 };
 
 const STEPS_A_MINUTE: u32 = 120;
+const CONNECT_INSTEAD: &str = "Sign in with its password, or reset that, and connect single sign-on under Account.";
 
-type Client =
-    CoreClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointMaybeSet, EndpointMaybeSet>;
-
-pub(crate) struct Provider {
-    issuer: IssuerUrl,
-    id: ClientId,
-    secret: Option<ClientSecret>,
-    http: reqwest::Client,
-}
-
-/// What the browser keeps while it is at the provider. It ties the answer to the browser that asked.
-#[derive(Serialize, Deserialize)]
-pub struct Departure {
-    state: CsrfToken,
-    nonce: Nonce,
-    verifier: PkceCodeVerifier,
-}
-
-struct Identity {
-    subject: String,
-    /// Only one that the provider has verified.
-    email: Option<Email>,
-}
-
-impl Provider {
-    pub fn from_settings(settings: &Settings) -> Result<Option<Self>, StartError> {
-        let Some(issuer) = settings.oidc_issuer.clone() else { return Ok(None) };
-        let issuer = IssuerUrl::new(issuer).map_err(|cause| StartError::setting("HOPLINE_OIDC_ISSUER", cause))?;
-        let id = settings
-            .oidc_client_id
-            .clone()
-            .ok_or_else(|| StartError::setting("HOPLINE_OIDC_CLIENT_ID", "single sign-on needs it"))?;
-        let http = outbound::client_builder().timeout(Duration::from_secs(10)).build().map_err(Error::internal)?;
-        Ok(Some(Self {
-            issuer,
-            id: ClientId::new(id),
-            secret: settings.oidc_client_secret()?.map(ClientSecret::new),
-            http,
-        }))
-    }
-
-    fn http(
-        &self,
-    ) -> impl Fn(HttpRequest) -> futures_util::future::BoxFuture<'static, reqwest::Result<HttpResponse>> + use<> {
-        let client = self.http.clone();
-        move |request| {
-            let client = client.clone();
-            Box::pin(async move {
-                let reply = client.execute(request.try_into()?).await?;
-                let mut response = HttpResponse::default();
-                (*response.status_mut(), *response.headers_mut()) = (reply.status(), reply.headers().clone());
-                *response.body_mut() = reply.bytes().await?.into();
-                Ok(response)
-            })
-        }
-    }
-
-    async fn identity(&self, client: Client, departure: Departure, code: String) -> Result<Identity, Problem> {
-        let http = self.http();
-        let exchange =
-            client.exchange_code(AuthorizationCode::new(code)).map_err(failed)?.set_pkce_verifier(departure.verifier);
-        let tokens = exchange.request_async(&http).await.map_err(failed)?;
-        let token =
-            tokens.extra_fields().id_token().ok_or_else(|| failed(std::io::Error::other("it sent no ID token")))?;
-        let claims = token.claims(&client.id_token_verifier(), &departure.nonce).map_err(failed)?;
-        let (mut email, mut is_verified) = (claims.email().cloned(), claims.email_verified());
-        // Providers may keep the address out of the token.
-        if is_verified.is_none()
-            && let Ok(request) = client.user_info(tokens.access_token().clone(), Some(claims.subject().clone()))
-        {
-            let info: CoreUserInfoClaims = request.request_async(&http).await.map_err(failed)?;
-            (email, is_verified) = (info.email().cloned(), info.email_verified());
-        }
-        Ok(Identity {
-            subject: claims.subject().to_string(),
-            email: email.filter(|_| is_verified == Some(true)).and_then(|email| Email::parse(&email).ok()),
-        })
-    }
-}
-
-fn failed(cause: impl std::error::Error) -> Problem {
-    let causes = std::iter::successors(Some(&cause as &dyn std::error::Error), |cause| cause.source());
-    tracing::warn!("single sign-on failed: {}", Vec::from_iter(causes.map(ToString::to_string)).join(": "));
-    ProblemCode::Unavailable.because("Single sign-on failed. Try again; the server's log has the cause.")
+pub struct SignedOn {
+    pub second_step: SecondStep,
+    /// An account was made, and has used up the invitation.
+    pub has_joined: bool,
 }
 
 impl Hopline {
@@ -113,40 +29,9 @@ impl Hopline {
         self.provider.is_some()
     }
 
-    /// Reads the provider's settings and keys anew, so that a changed key is never missed.
-    async fn provider_client(&self, browser: &Browser) -> Result<(&Provider, Client), Problem> {
-        let provider = self
-            .provider
-            .as_ref()
-            .ok_or_else(|| ProblemCode::NotFound.because("This instance has no single sign-on."))?;
-        self.spend(
-            &[Rule {
-                subject: format!("sso:{}", self.limiter.address(browser.visitor.address)),
-                limit: STEPS_A_MINUTE,
-                length: MINUTE,
-            }],
-            1,
-            "steps of single sign-on",
-        )
-        .await?;
-        let metadata =
-            CoreProviderMetadata::discover_async(provider.issuer.clone(), &provider.http()).await.map_err(failed)?;
-        let back = RedirectUrl::new(format!("{}/app/sso/back", self.site.origin())).map_err(failed)?;
-        Ok((
-            provider,
-            CoreClient::from_provider_metadata(metadata, provider.id.clone(), provider.secret.clone())
-                .set_redirect_uri(back),
-        ))
-    }
-
     /// Where to send the browser.
     pub async fn leave_for_provider(&self, browser: &Browser) -> Result<(String, Departure)> {
-        let ((_, client), (challenge, verifier)) =
-            (self.provider_client(browser).await?, PkceCodeChallenge::new_random_sha256());
-        let request =
-            client.authorize_url(CoreAuthenticationFlow::AuthorizationCode, CsrfToken::new_random, Nonce::new_random);
-        let (url, state, nonce) = request.add_scope(Scope::new("email".to_owned())).set_pkce_challenge(challenge).url();
-        Ok((url.into(), Departure { state, nonce, verifier }))
+        Ok(self.provider_for(browser).await?.authorization_url(&self.site).await?)
     }
 
     /// Signs the browser in or, if it is already, joins the identity to its account. An `invitation` admits a newcomer.
@@ -155,81 +40,87 @@ impl Hopline {
         actor: &Actor,
         browser: &Browser,
         departure: Departure,
-        [state, code]: [String; 2],
+        callback: Callback,
         invitation: Option<&str>,
-    ) -> Result<SecondStep> {
-        if *departure.state.secret() != state {
-            return Err(ProblemCode::Conflict.because("This sign-in was started elsewhere. Start it again.").into());
-        }
-        let (provider, client) = self.provider_client(browser).await?;
-        let (identity, issuer) = (provider.identity(client, departure, code).await?, provider.issuer.as_str());
-        if let Ok(user) = actor.user() {
+    ) -> Result<SignedOn> {
+        let provider = self.provider_for(browser).await?;
+        let (identity, issuer) = (provider.identity(&self.site, departure, callback).await?, provider.issuer.as_str());
+        let signed_in = actor.user().ok();
+        if let Some(user) = signed_in {
             self.check_fresh(user).await?;
         }
-        let is_invited = match invitation {
-            Some(token) => self.invitation(token).await.is_ok(),
-            None => false,
-        };
         let mut change = self.begin_change(0).await?;
-        let known: Option<i64> = change
-            .db
-            .optional(sql!(
-                "SELECT user_id FROM identities WHERE issuer = $1 AND subject = $2",
-                issuer,
-                &identity.subject
-            ))
-            .await?;
-        let refuse = |why: &str| Err(ProblemCode::Forbidden.because(why).into());
-        let user_id = match (known, actor.user().ok(), identity.email) {
-            (Some(known), Some(user), _) if known != user.id => {
-                return refuse("That identity belongs to another account.");
+        let known =
+            sql!("SELECT user_id FROM identities WHERE issuer = $1 AND subject = $2", issuer, &identity.subject);
+        let (user_id, joined) = match (change.db.optional::<i64>(known).await?, signed_in.map(|user| user.id)) {
+            (Some(known), Some(own)) if known != own => {
+                return Err(refusal("That identity belongs to another account."));
             }
-            (Some(id), ..) | (None, Some(&super::User { id, .. }), _) => id,
-            (None, None, None) => {
-                return refuse(
-                    "Your provider has not verified your e-mail address. If you have an account, sign in with its password, and connect it under Account.",
-                );
+            (Some(id), _) | (None, Some(id)) => (id, None),
+            (None, None) => {
+                let email = self.believed_address(&identity)?;
+                match user_by_email(&change.db, email).await? {
+                    Some(user) => (claim_account(&change, user, issuer, identity.is_verified).await?, None),
+                    None => self.admit_newcomer(&mut change, browser, email, identity.is_verified, invitation).await?,
+                }
             }
-            (None, None, Some(email)) => match user_by_email(&change.db, &email).await? {
-                Some(user) if user.is_email_vouched => {
-                    // The provider may have given a former user's address to someone new.
-                    let other =
-                        sql!("SELECT subject FROM identities WHERE user_id = $1 AND issuer = $2", user.id, issuer);
-                    if change.db.optional::<String>(other).await?.is_some() {
-                        return refuse("The account with this address belongs to another identity. Ask an admin.");
-                    }
-                    user.id
-                }
-                // Anyone could have signed up under this address, and be waiting for its owner.
-                Some(_) => {
-                    return refuse(
-                        "An account has this address, but nobody has verified that. Sign in with its password, and connect it under Account.",
-                    );
-                }
-                None if self.settings.oidc_sign_up || self.is_sign_up_open() || is_invited => {
-                    let user = self.insert_user(&change, &email, None, false, true).await?;
-                    self.settle_newcomer(&mut change, &user, &browser.visitor, is_invited, !self.settings.oidc_sign_up)
-                        .await?;
-                    user.id
-                }
-                None => return refuse("You have no account here. Ask for an invitation."),
-            },
         };
-        change
-            .db
-            .run(sql!(
-                "INSERT INTO identities VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
-                issuer,
-                identity.subject,
-                user_id
-            ))
-            .await?;
-        let user = user::Entity::find_by_id(user_id)
-            .one(&change.db)
-            .await?
-            .ok_or_else(|| Error::internal("an identity has no account"))?;
+        let connect = "INSERT INTO identities VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+        change.db.run(sql!(connect, issuer, identity.subject, user_id)).await?;
+        let user = user::Entity::find_by_id(user_id).one(&change.db).await?;
+        let user = user.ok_or_else(|| Error::internal("an identity has no account"))?;
         self.commit(change).await?;
-        if actor.user().is_ok() { Ok(None) } else { self.let_in(browser, &user).await }
+        let second_step = match (signed_in, joined) {
+            (Some(_), _) => None,
+            (None, Some(_)) => self.start_session(browser, &user, joined).await.map(|()| None)?,
+            (None, None) => self.let_in(browser, &user).await?,
+        };
+        Ok(SignedOn { second_step, has_joined: joined.is_some() })
+    }
+
+    async fn provider_for(&self, browser: &Browser) -> Result<&Provider, Problem> {
+        let provider = self.provider.as_ref();
+        let provider = provider.ok_or_else(|| ProblemCode::NotFound.because("This instance has no single sign-on."))?;
+        let subject = format!("sso:{}", self.limiter.address(browser.visitor.address));
+        self.spend(&[Rule { subject, limit: STEPS_A_MINUTE, length: MINUTE }], 1, "steps of single sign-on").await?;
+        Ok(provider)
+    }
+
+    /// One that the provider has verified, or that the operator vouches for.
+    fn believed_address<'a>(&self, identity: &'a Identity) -> Result<&'a Email> {
+        let otherwise = "If you have an account, sign in with its password, and connect single sign-on under Account.";
+        match &identity.email {
+            Some(email) if identity.is_verified || self.settings.oidc_trust_addresses => Ok(email),
+            Some(_) => {
+                tracing::warn!(
+                    "single sign-on refused an address that the provider has not verified; \
+                    if its users cannot choose their own addresses, set HOPLINE_OIDC_TRUST_ADDRESSES=on"
+                );
+                Err(refusal(format!("Your provider has not verified your e-mail address. {otherwise}")))
+            }
+            None => Err(refusal(format!("Your provider gave no e-mail address for you. {otherwise}"))),
+        }
+    }
+
+    /// Returns the new account, and the workspace that it has joined. The invitation is used up in the same change.
+    async fn admit_newcomer(
+        &self,
+        change: &mut Change,
+        browser: &Browser,
+        email: &Email,
+        is_verified: bool,
+        invitation: Option<&str>,
+    ) -> Result<(i64, Option<i64>)> {
+        if invitation.is_none() && !self.settings.oidc_sign_up && !self.is_sign_up_open() {
+            return Err(refusal("You have no account here. Ask for an invitation."));
+        }
+        let user = self.insert_user(change, email, None, false, is_verified).await?;
+        self.settle_newcomer(change, &user, &browser.visitor, invitation.is_some(), !self.settings.oidc_sign_up)
+            .await?;
+        match invitation {
+            Some(token) => Ok((user.id, Some(self.join_by_ticket(change, user.id, token).await?))),
+            None => Ok((user.id, None)),
+        }
     }
 
     /// Only for an account that keeps its password as a way in.
@@ -241,7 +132,40 @@ impl Hopline {
         let db = self.db.begin().await?;
         db.run(sql!("DELETE FROM identities WHERE user_id = $1", user.id)).await?;
         // Or the next sign-in there would join it again.
-        db.run(sql!("UPDATE users SET is_email_vouched = false WHERE id = $1", user.id)).await?;
+        forget_vouching(&db, user.id).await?;
         Ok(db.commit().await?)
     }
+}
+
+/// Whether a new identity may have the account that has its address. Returns the account's id.
+async fn claim_account(change: &Change, user: user::Model, issuer: &str, is_verified: bool) -> Result<i64> {
+    let issuers: Vec<String> = change.db.all(sql!("SELECT issuer FROM identities WHERE user_id = $1", user.id)).await?;
+    // The provider may have given a former user's address to someone new.
+    if issuers.iter().any(|known| known == issuer) {
+        return Err(refusal("The account with this address belongs to another identity. Ask an admin."));
+    }
+    // Anyone could have signed up under this address, and be waiting for its owner.
+    if !user.is_email_vouched {
+        return Err(refusal(format!("An account has this address, but nobody has verified that. {CONNECT_INSTEAD}")));
+    }
+    if !is_verified {
+        let keys = sql!(format!("SELECT EXISTS (SELECT 1 FROM api_keys WHERE {OF_THE_USER})"), user.id);
+        if user.password_hash.is_some() || !issuers.is_empty() || change.db.one::<bool>(keys).await? {
+            return Err(refusal(format!(
+                "An account with this address is in use, and your provider has not verified that it is yours. \
+                {CONNECT_INSTEAD}"
+            )));
+        }
+        // So that the address's real owner can take the account back by a password reset.
+        forget_vouching(&change.db, user.id).await?;
+    }
+    Ok(user.id)
+}
+
+async fn forget_vouching(db: &impl Sql, user_id: i64) -> Result<()> {
+    db.run(sql!("UPDATE users SET is_email_vouched = false WHERE id = $1", user_id)).await.map(drop)
+}
+
+fn refusal(why: impl Into<String>) -> Error {
+    ProblemCode::Forbidden.because(why).into()
 }

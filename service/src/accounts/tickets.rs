@@ -1,10 +1,15 @@
 //! Links that work once and expire: set-up, password reset, invitation and a sign-in's second step.
 
 use hopline_domain::ProblemCode;
-use sea_orm::{ActiveModelTrait, ActiveValue::Set, ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
+use sea_orm::{ActiveModelTrait, ActiveValue::Set, ColumnTrait, EntityTrait, QueryFilter};
 
-use super::rows::ticket;
-use crate::{Hopline, Result, db::sql, feed::Change, secret};
+use super::{has_admin, rows::ticket, sign_in::suspended};
+use crate::{
+    Hopline, Result,
+    db::{Sql, sql},
+    feed::Change,
+    secret,
+};
 
 /// Each is also the name of the page that takes the ticket.
 #[derive(Clone, Copy, strum::IntoStaticStr)]
@@ -32,18 +37,20 @@ impl Hopline {
         Ok(format!("{}/app/{purpose}?token={token}", self.site.origin()))
     }
 
-    pub(crate) async fn find_ticket(
-        &self,
-        db: &impl ConnectionTrait,
-        purpose: Purpose,
-        token: &str,
-    ) -> Result<ticket::Model> {
+    pub(crate) async fn find_ticket(&self, db: &impl Sql, purpose: Purpose, token: &str) -> Result<ticket::Model> {
         let found = ticket::Entity::find().filter(ticket::Column::Hash.eq(secret::hash(token))).one(db).await?;
-        let valid =
-            found.filter(|ticket| ticket.purpose == <&str>::from(purpose) && ticket.expires_at > self.clock.now());
-        Ok(valid.ok_or_else(|| {
-            ProblemCode::Gone.because("This link has expired or was already used. Ask for a new one.")
-        })?)
+        let Some(ticket) = found.filter(|ticket| ticket.purpose == <&str>::from(purpose)) else {
+            return Err(ProblemCode::Gone.because(why_unknown(db, purpose).await?).into());
+        };
+        if let Some(user_id) = ticket.user_id
+            && db.optional(sql!("SELECT is_suspended FROM users WHERE id = $1", user_id)).await? == Some(true)
+        {
+            return Err(suspended().into());
+        }
+        if ticket.expires_at <= self.clock.now() {
+            return Err(ProblemCode::Gone.because(why_expired(purpose)).into());
+        }
+        Ok(ticket)
     }
 
     /// The change's lock lets only one of two who race use it.
@@ -62,4 +69,29 @@ impl Hopline {
         }
         Ok(forgotten)
     }
+}
+
+fn why_expired(purpose: Purpose) -> &'static str {
+    match purpose {
+        Purpose::Setup => "This link has expired. Restart Hopline, and it prints a new one.",
+        Purpose::Reset => "This link has expired. Ask for a new one.",
+        Purpose::Join => "This invitation has expired. Ask for a new one.",
+        Purpose::Code => "This sign-in took too long. Start it again.",
+    }
+}
+
+/// A ticket that has ended leaves no row, so the ways in which it can end are all named.
+async fn why_unknown(db: &impl Sql, purpose: Purpose) -> Result<&'static str> {
+    Ok(match purpose {
+        Purpose::Setup if has_admin(db).await? => "This instance has its first admin already. Sign in instead.",
+        Purpose::Setup => "This link is incomplete, or has expired. Restart Hopline, and it prints a new one.",
+        Purpose::Reset => {
+            "This link was already used, has expired, or ended with a change of password or address. Ask for a new one."
+        }
+        Purpose::Join => {
+            "This invitation was already used, was withdrawn, has expired, or ended with its sender's access. \
+            Ask for a new one."
+        }
+        Purpose::Code => "This sign-in is finished already, or took too long. Start it again.",
+    })
 }

@@ -98,14 +98,7 @@ impl Hopline {
     }
 
     pub async fn check_second_step(&self, token: &str) -> Result<()> {
-        let ticket = self.find_ticket(self.db.read(), Purpose::Code, token).await;
-        ticket.map(drop).map_err(|error| {
-            if matches!(error, Error::Refused(_)) {
-                ProblemCode::Gone.because("This sign-in took too long. Start it again.").into()
-            } else {
-                error
-            }
-        })
+        self.find_ticket(self.db.read(), Purpose::Code, token).await.map(drop)
     }
 
     /// `token` is that of the sign-in's first step.

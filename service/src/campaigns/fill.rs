@@ -185,6 +185,10 @@ impl Hopline {
     async fn uploader(&self, sheet: &StoredSheet) -> Result<Actor> {
         let via = if sheet.is_rate_limited { Via::Job } else { Via::CommandLine };
         let member = Member::find(self.db.read(), via, sql!("WHERE members.id = $1", sheet.member_id)).await?;
-        Ok(Actor::Member(member.ok_or_else(|| ProblemCode::Forbidden.because("Its uploader has left the workspace."))?))
+        Ok(Actor::Member(
+            member.ok_or_else(|| {
+                ProblemCode::Forbidden.because("Its uploader has left the workspace, or is suspended.")
+            })?,
+        ))
     }
 }

@@ -280,9 +280,9 @@ impl Run {
             let current =
                 crate::Member::find(hopline.db.read(), member.user.via, sql!("WHERE members.id = $1", member.id))
                     .await?;
-            Actor::Member(
-                current.ok_or_else(|| ProblemCode::Forbidden.because("Its importer has left the workspace."))?,
-            )
+            Actor::Member(current.ok_or_else(|| {
+                ProblemCode::Forbidden.because("Its importer has left the workspace, or is suspended.")
+            })?)
             .require(hopline_domain::accounts::Permission::EditLinks)?;
             let admitted = match hopline.admit_create().map(drop) {
                 Ok(()) => hopline.spend(&self.author.rules, links, "links").await.map(drop),

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::{List, host_of};
 use crate::{
     Actor, Error, Hopline, Result,
+    accounts::has_admin,
     db::{Sql, sql},
     domains::Host,
     feed::Change,
@@ -38,6 +39,7 @@ pub(crate) struct Policy {
     feeds: Vec<(i64, String, Arc<List>)>,
     workspace_allowlists: HashMap<i64, List>,
     suspended: HashSet<i64>,
+    has_admin: bool,
     pub(super) changed_at: i64,
 }
 
@@ -81,6 +83,11 @@ impl Hopline {
         self.policy.read().choices.anonymous_links.unwrap_or(self.settings.anonymous_links)
     }
 
+    /// Only for a first run: a proxy on the same machine can make anyone look local.
+    pub fn trusts_local_visitors(&self) -> bool {
+        self.settings.trust_local_visitors && !self.policy.read().has_admin
+    }
+
     /// The one check of every address that a visitor can be sent to.
     pub(crate) fn destination(&self, input: &str, reach: Reach, workspace_id: i64) -> Result<String, Problem> {
         let destination = String::from(Destination::parse(input, reach, &self.site)?);
@@ -109,7 +116,8 @@ impl Hopline {
             let (json, changed_at): (String, i64) = db.one(sql!("SELECT choices, changed_at FROM policy")).await?;
             let choices: Choices = serde_json::from_str(&json).map_err(Error::internal)?;
             let (allowlist, blocklist) = (List::saved(&choices.allowlist), List::saved(&choices.blocklist));
-            let mut policy = Policy { choices, allowlist, blocklist, changed_at, ..Policy::default() };
+            let has_admin = has_admin(db).await?;
+            let mut policy = Policy { choices, allowlist, blocklist, has_admin, changed_at, ..Policy::default() };
             let select =
                 "SELECT id, is_suspended, allowlist FROM workspaces WHERE is_suspended OR allowlist IS NOT NULL";
             for (id, is_suspended, allowlist) in db.all::<(i64, bool, Option<String>)>(sql!(select)).await? {
