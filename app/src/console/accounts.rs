@@ -1,5 +1,5 @@
-use hopline_domain::links::code::as_segment;
-use hopline_service::console::Account;
+use hopline_domain::{format::counted, links::code::as_segment};
+use hopline_service::console::{Account, WorkspacesAffected};
 use leptos::{prelude::*, server_fn::ServerFn};
 
 use super::Searchable;
@@ -48,7 +48,7 @@ fn row(Account { id, email, is_admin, is_suspended, has_second_factor, created_a
                 <summary class="button small" aria-label=label>"Manage"</summary>
                 <div class="card">
                     <a href=workspaces>"See their workspaces"</a>
-                    <Act action=MakeResetLink::PATH with=by_email class="">"Make a reset link"</Act>
+                    {(!is_suspended).then(|| view! { <Act action=MakeResetLink::PATH with=by_email class="">"Make a reset link"</Act> })}
                     {(has_second_factor && is_other).then(|| view! { <Act action=ResetTwoFactor::PATH with=for_factor class="">"Turn off two-factor"</Act> })}
                     {is_other.then(|| view! {
                         <Act action=SetAdmin::PATH with=turned(is_admin) class="">{if is_admin { "Take admin rights away" } else { "Make an admin" }}</Act>
@@ -89,9 +89,15 @@ async fn set_admin(id: i64, is_on: bool) -> Result<Done, Failure> {
 #[server(prefix = "/app/do", endpoint = "suspend-account")]
 async fn suspend_account(id: i64, is_on: bool) -> Result<Done, Failure> {
     let Caller { hopline, actor, .. } = caller();
-    hopline.suspend_account(&actor, id, is_on).await?;
-    Ok(Done::stay().saying(format!(
-        "The account is {}, with the workspaces in which it is alone.",
-        if is_on { "suspended" } else { "restored" }
-    )))
+    let WorkspacesAffected { changed, suspended_separately } = hopline.suspend_account(&actor, id, is_on).await?;
+    let mut notice = format!("The account is {}", if is_on { "suspended" } else { "restored" });
+    if changed > 0 {
+        notice += &format!(", with {}", counted(changed as i64, "workspace"));
+    }
+    notice += ".";
+    if !is_on && !suspended_separately.is_empty() {
+        notice +=
+            &format!(" Still suspended, until restored under Workspaces: “{}”.", suspended_separately.join("”, “"));
+    }
+    Ok(Done::stay().saying(notice))
 }

@@ -79,6 +79,8 @@ async fn block_link(id: i64, #[server(default)] reason: String) -> Result<Done, 
 #[server(prefix = "/app/do", endpoint = "restore-link")]
 async fn restore_link(id: i64) -> Result<Done, Failure> {
     let Caller { hopline, actor, .. } = caller();
-    hopline.restore_link(&actor, id).await?;
-    Ok(Done::stay().saying("The link is restored."))
+    Ok(Done::stay().saying(match hopline.restore_link(&actor, id).await? {
+        true => "Its own block is lifted, but it still shows a warning, since its workspace is suspended.",
+        false => "The link is restored.",
+    }))
 }

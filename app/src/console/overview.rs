@@ -16,7 +16,9 @@ pub async fn overview_page(caller: Caller) -> PageResult {
     let (choices, reported, proxy) =
         (hopline.choices(actor)?, hopline.reported_link_count(actor).await?, hopline.stray_proxy(actor).await?);
     let (sources, domains) = (hopline.flagged_sources(actor).await?, hopline.pending_domains(actor).await?);
-    let failing = hopline.blocklists(actor).await?.iter().filter(|list| list.problem.is_some()).count();
+    let lists = hopline.blocklists(actor).await?;
+    let (is_failing, is_unnamed) =
+        (lists.iter().any(|list| list.problem.is_some()), lists.iter().any(|list| !list.is_named));
     let switch = |name, label, chosen: Option<bool>, setting: bool| {
         let usual = format!("As its setting says: {}", if setting { "on" } else { "off" });
         let options =
@@ -30,7 +32,8 @@ pub async fn overview_page(caller: Caller) -> PageResult {
             {services.warnings()}
             {proxy.map(stray_proxy)}
             {(reported > 0).then(|| view! { <p class="banner"><a href="/app/admin/reports">{format!("Visitors have reported {}.", counted(reported, "link"))}</a></p> })}
-            {(failing > 0).then(|| view! { <p class="banner bad"><a href="/app/admin/screening">"A blocklist cannot be read."</a></p> })}
+            {is_unnamed.then(|| view! { <p class="banner"><a href="/app/admin/screening">"A blocklist is still in force, but HOPLINE_BLOCKLISTS does not name it."</a></p> })}
+            {is_failing.then(|| view! { <p class="banner bad"><a href="/app/admin/screening">"A blocklist cannot be read."</a></p> })}
             <Section title="Strangers" lead="Before you let them in, set a blocklist under Screening.">
                 <Form action=SetSwitches::PATH>
                     <div class="fields">
@@ -45,7 +48,7 @@ pub async fn overview_page(caller: Caller) -> PageResult {
                 <ul class="entries">{sources.into_iter().map(source).collect_view()}</ul>
             </Section>
             {(!domains.is_empty()).then(|| view! {
-                <Section title="Domains that wait for proof" lead="Granting one spares its DNS record.">
+                <Section title="Domains that wait for proof" lead="Granting one spares its DNS record. It then serves only that workspace's links, so reject a name by which people reach these pages.">
                     <ul class="entries">{domains.into_iter().map(pending_domain).collect_view()}</ul>
                 </Section>
             })}
@@ -89,9 +92,17 @@ fn pending_domain((id, host, workspace, is_held): (i64, String, String, bool)) -
                 }.into_any(),
                 false => view! { <Act action=GrantDomain::PATH with>"Grant"</Act> }.into_any(),
             }}
+            <Act action=RejectDomain::PATH with=vec![("id", id.to_string())]>"Reject"</Act>
         </Entry>
     }
     .into_any()
+}
+
+#[server(prefix = "/app/do", endpoint = "reject-domain")]
+async fn reject_domain(id: i64) -> Result<Done, Failure> {
+    let Caller { hopline, actor, .. } = caller();
+    hopline.reject_domain(&actor, id).await?;
+    Ok(Done::stay().saying("The claim is rejected."))
 }
 
 #[server(prefix = "/app/do", endpoint = "grant-domain")]

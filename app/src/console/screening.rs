@@ -1,11 +1,11 @@
-use hopline_domain::format::grouped;
-use hopline_service::screening::Blocklist;
+use hopline_domain::format::{counted, grouped};
+use hopline_service::screening::{Blocklist, WouldBlock};
 use leptos::{prelude::*, server_fn::ServerFn};
 
 use super::services::Services;
 use crate::{
     failure::Failure,
-    ui::{Entry, Form, Section, TextArea},
+    ui::{Act, Confirm, Form, Section, TextArea},
     web::{Caller, Done, PageResult, caller},
 };
 
@@ -15,7 +15,7 @@ pub async fn screening_page(caller: Caller) -> PageResult {
     let feeds_lead = if feeds.is_empty() {
         "There are none. HOPLINE_BLOCKLISTS names files and URLs."
     } else {
-        "From HOPLINE_BLOCKLISTS, read every hour."
+        "From HOPLINE_BLOCKLISTS, read every hour. To end one, take it out of that setting, then remove it here."
     };
     caller.console_page("Screening", || {
         view! {
@@ -33,10 +33,51 @@ pub async fn screening_page(caller: Caller) -> PageResult {
     })
 }
 
-fn feed(Blocklist { label, entries, read_at, problem }: Blocklist) -> AnyView {
+fn feed(Blocklist { id, is_named, label, entries, read_at, problem }: Blocklist) -> AnyView {
     let detail = read_at
         .map_or("Never read".to_owned(), |at| format!("Entries: {} · read {}", grouped(entries), caller().when(at)));
-    view! { <Entry name=format!("The list {label}") detail>{problem.map(|why| view! { <p class="bad">"The last try failed: " {why}</p> })}</Entry> }.into_any()
+    let warning = format!("Links that only the list {label} blocks will work again.");
+    view! {
+        <li>
+            <div>
+                <b>{format!("The list {label}")}</b>
+                <p class="note">{detail}</p>
+                {problem.map(|why| view! { <p class="bad">"The last try failed: " {why}</p> })}
+                {(!is_named).then(|| view! { <p>"This node's HOPLINE_BLOCKLISTS does not name it. It stays in force as it was last read."</p> })}
+            </div>
+            {(!is_named).then(|| view! {
+                <Confirm label="Remove" warning>
+                    <Act action=RemoveBlocklist::PATH with=vec![("id", id.to_string())] class="button small danger">"Remove the list"</Act>
+                </Confirm>
+            })}
+        </li>
+    }
+    .into_any()
+}
+
+impl Caller {
+    /// A typo in an allowlist would stop working links at once, so the admin is first told how many.
+    pub(super) async fn ask_about_allowlist(&self, workspace_id: Option<i64>, allowlist: &str) -> Result<(), Failure> {
+        if !self.posted.is_changed("allowlist") {
+            return Ok(());
+        }
+        let WouldBlock { links, hosts } = self.hopline.preview_allowlist(&self.actor, workspace_id, allowlist).await?;
+        let how_many = match links {
+            0 => return Ok(()),
+            ..1000 => counted(links, "existing link"),
+            // An exact figure would move with each new link, and the question would never be the one that was answered.
+            _ => format!("at least {}", counted(links - links % 10_i64.pow(links.ilog10() - 1), "existing link")),
+        };
+        let question = format!("This allowlist would block {how_many}. Should it leave out {}?", hosts.join(", "));
+        Ok(self.ask("allowlist", question)?)
+    }
+}
+
+#[server(prefix = "/app/do", endpoint = "remove-blocklist")]
+async fn remove_blocklist(id: i64) -> Result<Done, Failure> {
+    let Caller { hopline, actor, .. } = caller();
+    hopline.remove_blocklist(&actor, id).await?;
+    Ok(Done::stay().saying("The list is removed."))
 }
 
 #[server(prefix = "/app/do", endpoint = "save-lists")]
@@ -44,7 +85,9 @@ async fn save_lists(
     #[server(default)] blocklist: String,
     #[server(default)] allowlist: String,
 ) -> Result<Done, Failure> {
-    let Caller { hopline, actor, .. } = caller();
+    let caller = caller();
+    caller.ask_about_allowlist(None, &allowlist).await?;
+    let Caller { hopline, actor, .. } = caller;
     hopline.change_choices(&actor, |choices| (choices.blocklist, choices.allowlist) = (blocklist, allowlist)).await?;
     Ok(Done::stay().saying("The lists are in force."))
 }

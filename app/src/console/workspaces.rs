@@ -1,6 +1,6 @@
 use axum::extract::Path;
 use hopline_domain::format::counted;
-use hopline_service::console::{Terms, WorkspaceSummary};
+use hopline_service::console::{AnyMember, Terms, WorkspaceSummary};
 use leptos::{prelude::*, server_fn::ServerFn};
 
 use super::Searchable;
@@ -34,19 +34,24 @@ fn described(workspace: &WorkspaceSummary) -> String {
 
 pub async fn workspace_page(caller: Caller, Path(id): Path<i64>) -> PageResult {
     let workspace = caller.hopline.workspace_summary(&caller.actor, id).await?;
-    let (lead, WorkspaceSummary { name, is_suspended, terms, .. }) = (described(&workspace), workspace);
+    let (lead, WorkspaceSummary { name, is_suspended, is_suspended_with_owner, terms, .. }) =
+        (described(&workspace), workspace);
+    let members = caller.hopline.members_of(&caller.actor, id).await?;
     let [per_minute, most] =
         [terms.links_per_minute, terms.max_links].map(|limit| limit.map(|limit| limit.to_string()));
-    let with = vec![("id", id.to_string()), ("is_on", (!is_suspended).to_string())];
+    let with = move |is_on: bool| vec![("id", id.to_string()), ("is_on", is_on.to_string())];
     caller.console_page(&name, || {
         view! {
             <Section title=if is_suspended { "Suspended" } else { "Active" } lead>
                 <p>"While it is suspended, its links show a warning and its members can only read."</p>
+                {is_suspended_with_owner.then(|| view! { <p>"It was suspended with its owner's account, and is restored with that account unless you keep it suspended."</p> })}
                 <div class="buttons">
                     <a class="button" href=format!("/app/admin/links?workspace={id}")>"See its links"</a>
-                    <Act action=SuspendWorkspace::PATH with class="button danger">{if is_suspended { "Restore" } else { "Suspend" }}</Act>
+                    <Act action=SuspendWorkspace::PATH with=with(!is_suspended) class="button danger">{if is_suspended { "Restore" } else { "Suspend" }}</Act>
+                    {is_suspended_with_owner.then(|| view! { <Act action=SuspendWorkspace::PATH with=with(true) class="button">"Keep it suspended"</Act> })}
                 </div>
             </Section>
+            <Members id members />
             <Section title="Limits" lead="Leave one blank for the instance's usual.">
                 <Form action=SetTerms::PATH>
                     <Kept name="id" value=id.to_string() />
@@ -63,11 +68,54 @@ pub async fn workspace_page(caller: Caller, Path(id): Path<i64>) -> PageResult {
     })
 }
 
+#[component]
+fn Members(id: i64, members: Vec<AnyMember>) -> impl IntoView {
+    let has_owner = members.iter().any(AnyMember::is_active_owner);
+    let lead = match has_owner {
+        true => "Its owners manage them. If they are all suspended, you can hand the workspace over here.",
+        false => "Every owner is suspended, so nobody can manage it. Hand it over to a member or any other account.",
+    };
+    let entry = |AnyMember { email, role, is_suspended }| {
+        view! {
+            <Entry name=email detail=format!("As {}", <&str>::from(role))>
+                {is_suspended.then(|| view! { <b class="chip bad">"Suspended"</b> })}
+            </Entry>
+        }
+    };
+    view! {
+        <Section title="Members" lead>
+            <ul class="entries">{members.into_iter().map(entry).collect_view()}</ul>
+            {(!has_owner).then(|| view! {
+                <Form action=HandOverWorkspace::PATH class="form-row">
+                    <Kept name="id" value=id.to_string() />
+                    <Field name="email" label="New owner's address" kind="email" required=true />
+                    <button class="button primary">"Hand over"</button>
+                </Form>
+            })}
+        </Section>
+    }
+}
+
+#[server(prefix = "/app/do", endpoint = "hand-over-workspace")]
+async fn hand_over_workspace(id: i64, email: String) -> Result<Done, Failure> {
+    let Caller { hopline, actor, .. } = caller();
+    hopline.hand_over_workspace(&actor, id, &email).await?;
+    Ok(Done::stay().saying(match hopline.workspace_summary(&actor, id).await?.is_suspended {
+        true => "They are now an owner. The workspace is still suspended, until you restore it.",
+        false => "They are now an owner.",
+    }))
+}
+
 #[server(prefix = "/app/do", endpoint = "suspend-workspace")]
 async fn suspend_workspace(id: i64, is_on: bool) -> Result<Done, Failure> {
     let Caller { hopline, actor, .. } = caller();
     hopline.suspend_workspace(&actor, id, is_on).await?;
-    Ok(Done::stay().saying(if is_on { "The workspace is suspended." } else { "The workspace is restored." }))
+    let has_owner = hopline.members_of(&actor, id).await?.iter().any(AnyMember::is_active_owner);
+    Ok(Done::stay().saying(match (is_on, has_owner) {
+        (true, _) => "The workspace is suspended.",
+        (false, true) => "The workspace is restored.",
+        (false, false) => "The workspace is restored. Its owner's account is still suspended.",
+    }))
 }
 
 #[server(prefix = "/app/do", endpoint = "set-terms")]
@@ -77,12 +125,13 @@ async fn set_terms(
     #[server(default)] max_links: String,
     allowlist: Option<String>,
 ) -> Result<Done, Failure> {
-    let Caller { hopline, actor, .. } = caller();
+    let caller = caller();
     let terms = Terms {
         links_per_minute: parse_number("links_per_minute", &links_per_minute)?,
         max_links: parse_number("max_links", &max_links)?,
         allowlist,
     };
-    hopline.set_terms(&actor, id, terms).await?;
+    caller.ask_about_allowlist(Some(id), terms.allowlist.as_deref().unwrap_or_default()).await?;
+    caller.hopline.set_terms(&caller.actor, id, terms).await?;
     Ok(Done::stay().saying("The limits are in force."))
 }

@@ -119,10 +119,6 @@ async fn route(
     }
 
     let is_call = ["/api/", "/rest/", "/yourls-api.php"].iter().any(|start| request.uri().path().starts_with(start));
-    let is_page = request.uri().path() == "/" || request.uri().path().starts_with("/app");
-    if is_page && request.headers().get(header::HOST).is_some_and(|name| hopline.is_pending_domain(name.as_bytes())) {
-        return Ok(visitor_pages::not_found());
-    }
     let (part, start) = (if is_call { "api" } else { "pages" }, Instant::now());
     let mut request = request.map(|body| paced::paced(body, idle_time(hopline)));
     let visitor = client::visitor(hopline, peer.address, request.headers());

@@ -68,11 +68,10 @@ fn a_domain_has_its_own_codes_and_never_serves_the_dashboard() {
 }
 
 #[test]
-fn a_pending_domain_shows_no_page_and_a_moved_one_keeps_its_codes_from_the_next_holder() {
+fn a_moved_domain_keeps_its_codes_from_the_next_holder() {
     let site = TestSite::start();
     let (stranger, admin) = (site.stranger(), site.admin());
     stranger.post("/api/v1/domains", json!({"host": HOST})).expect(201);
-    site.visitor().with("Host", HOST).get("/app/sign-in").expect(404);
     let visitor = granted(&site);
     site.owner.post("/api/v1/campaigns", json!({"name": "c", "domain": HOST})).expect(201);
     site.create(json!({"long_url": "example.com", "campaign": "c", "custom_alias": "a"}));

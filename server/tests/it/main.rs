@@ -3,6 +3,7 @@
 
 mod access;
 mod accounts;
+mod admins;
 mod backup;
 mod campaigns;
 mod clicks;
@@ -23,6 +24,7 @@ mod forms;
 mod home;
 mod hostile;
 mod imports;
+mod joining_and_leaving;
 mod limits;
 mod link_pages;
 mod list;

@@ -8,7 +8,7 @@ use std::{
 use hopline_testkit::{Endpoint, Stack, eventually};
 use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::{page_form::PageForm, support::*};
 
 const BAD: &str = "https://www.bad.example/x";
 
@@ -19,7 +19,7 @@ fn wait_for(site: &TestSite, path: &str, expected: &str) {
 
 #[test]
 fn every_kind_of_write_is_screened() {
-    let site = TestSite::start();
+    let site = TestSite::with(&["--anonymous-links=on"]);
     act(&site.admin(), "save-lists", &[("blocklist", "bad.example")]);
     site.link("a");
     for fields in [
@@ -88,7 +88,9 @@ fn allowlists_of_the_instance_and_of_a_workspace_must_both_admit_a_destination()
     site.link("old");
     admin.submit("/app/admin/screening", "save-lists", &[("allowlist", "example.com our shop")]).expect(400);
     act(&admin, "save-lists", &[("allowlist", "example.com\nexample.org\nmailto:")]);
-    act(&admin, "set-terms", &[("id", "1"), ("allowlist", "docs.example.org, example.net")]);
+    let terms = [("id", "1"), ("allowlist", "docs.example.org, example.net")];
+    let asked = admin.submit("/app/admin/workspaces/1", "set-terms", &terms).expect(400);
+    PageForm::of(&asked, "set-terms", &[]).toggle("_sure").send(&admin).expect(303);
     let urls = [
         "docs.example.org/a",
         "example.org",
@@ -143,7 +145,7 @@ fn a_file_that_changed_while_nothing_ran_is_noticed_at_start() {
     fs::write(&file, "bad.example").unwrap();
     wait_for(&[&flag], 403);
     wait_for(&["--blocklists=mistyped.txt"], 403);
-    wait_for(&[], 302);
+    wait_for(&[], 403);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use hopline_domain::{ProblemCode, format::counted, links::Link, text};
 use super::{Listing, PAGE_SIZE};
 use crate::{
     Actor, Hopline, Result, User,
-    db::{Batch, Query, Sql},
+    db::{Batch, Query, Sql, sql},
     links::{Search, StoredLink, shelf},
     screening::{Block, BlockKind, save_blocks},
 };
@@ -108,9 +108,12 @@ impl Hopline {
         self.rule_on_links(admin, &[id], Block { kind: BlockKind::Admin, reason }).await
     }
 
-    /// No list blocks it again, until its destinations change.
-    pub async fn restore_link(&self, actor: &Actor, id: i64) -> Result<()> {
-        self.rule_on_links(actor.admin()?, &[id], Block { kind: BlockKind::Overruled, reason: String::new() }).await
+    /// No list blocks it again, until its destinations change. Returns whether its workspace is still suspended.
+    pub async fn restore_link(&self, actor: &Actor, id: i64) -> Result<bool> {
+        self.rule_on_links(actor.admin()?, &[id], Block { kind: BlockKind::Overruled, reason: String::new() }).await?;
+        let select =
+            "SELECT is_suspended FROM links JOIN workspaces ON workspaces.id = workspace_id WHERE links.id = $1";
+        Ok(self.db.read().optional(sql!(select, id)).await? == Some(true))
     }
 
     /// It settles their reports too.

@@ -6,15 +6,17 @@ mod people;
 mod proxies;
 mod reports;
 mod sources;
+mod workspaces;
 
 pub use audit::AuditEntry;
 use hopline_domain::text;
 pub use links::{AnyLink, LinkChoice};
-pub use people::{Account, Terms, WorkspaceSummary};
+pub use people::{Account, WorkspacesAffected};
 pub(crate) use proxies::StrayProxy;
 pub use reports::{REPORT_REASONS, Report};
 pub use sources::Source;
 pub(crate) use sources::note_sources;
+pub use workspaces::{AnyMember, Terms, WorkspaceSummary};
 
 use crate::{
     Result,
@@ -42,4 +44,8 @@ impl Listing {
         );
         Ok(sql!(text, self.before.unwrap_or(i64::MAX), pattern))
     }
+}
+
+fn verb(is_suspended: bool) -> &'static str {
+    if is_suspended { "Suspended" } else { "Restored" }
 }

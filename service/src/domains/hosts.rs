@@ -35,16 +35,12 @@ pub(crate) struct Hosts(RwLock<Known>);
 struct Known {
     by_name: HashMap<String, Arc<Host>>,
     by_id: HashMap<i64, Arc<Host>>,
-    pending: foldhash::HashSet<String>,
 }
 
 impl Hopline {
     pub(crate) async fn read_hosts(&self) -> Result<()> {
-        let pending = sql!("SELECT host FROM domains WHERE state = 'pending' AND host <> $1", self.site.host());
-        let mut known = Known {
-            pending: self.db.promptly(self.db.read().all::<String>(pending)).await?.into_iter().collect(),
-            ..Known::default()
-        };
+        // Anyone may claim any name, such as another of this instance, so a claim counts for nothing until it is proved.
+        let mut known = Known::default();
         let select = "SELECT id, workspace_id, host, state = 'verified', options FROM domains WHERE state <> 'pending' ORDER BY 4";
         for (id, workspace_id, name, is_live, options) in
             self.db.promptly(self.db.read().all::<(_, _, String, _, String)>(sql!(select))).await?
@@ -76,11 +72,6 @@ impl Hopline {
         let lower =
             || name.bytes().any(|c| c.is_ascii_uppercase()).then(|| known.by_name.get(&name.to_ascii_lowercase()))?;
         known.by_name.get(name).or_else(lower).cloned()
-    }
-
-    /// Anyone may ask for any name, so that must not stop the links or the API of another name of this instance.
-    pub fn is_pending_domain(&self, authority: &[u8]) -> bool {
-        bare_name(authority).is_some_and(|name| self.hosts.0.read().pending.contains(&name.to_ascii_lowercase()))
     }
 
     pub(crate) fn host_by_id(&self, id: i64) -> Option<Arc<Host>> {

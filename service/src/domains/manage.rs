@@ -35,9 +35,12 @@ impl Hopline {
     pub async fn add_domain(&self, actor: &Actor, host: &str) -> Result<Domain> {
         let (workspace_id, host) = (actor.require(Permission::ManageWorkspace)?.workspace_id, parse_host(host)?);
         let refuse = |why: String| Err(ProblemCode::Conflict.because(why).on("host").into());
-        let change = self.begin_held_change().await?;
+        if host == self.site.host() {
+            return refuse(format!("{host} is this instance's own host. Every workspace can make links on it."));
+        }
+        let change = self.begin_change(0).await?;
         let own = find(&change.db, sql!("workspace_id = $1", workspace_id)).await?;
-        if host == self.site.host() || own.iter().any(|domain| domain.host == host) {
+        if own.iter().any(|domain| domain.host == host) {
             return refuse(format!("This workspace has {host} already."));
         }
         if own.len() >= MAX_DOMAINS {

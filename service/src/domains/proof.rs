@@ -65,16 +65,32 @@ impl Hopline {
         self.audit(self.db.write(), admin, format!("Granted {host} to workspace {workspace_id}")).await
     }
 
+    /// Takes a domain that waits for proof off its workspace's list.
+    pub async fn reject_domain(&self, actor: &Actor, id: i64) -> Result<()> {
+        let (admin, mut change) = (actor.admin()?, self.begin_change(0).await?);
+        let select = "SELECT host, workspace_id FROM domains WHERE id = $1 AND state IN ('pending', 'returning')";
+        let claim: Option<(String, i64)> = change.db.optional(sql!(select, id)).await?;
+        let (host, workspace_id) =
+            claim.ok_or_else(|| ProblemCode::NotFound.because("This domain no longer waits for proof."))?;
+        self.retire_domains(&mut change, sql!("id = $1", id)).await?;
+        self.audit(&change.db, admin, format!("Rejected workspace {workspace_id}'s claim to {host}")).await?;
+        self.commit(change).await
+    }
+
     async fn mark_verified(&self, id: i64, may_take: bool) -> Result<()> {
         // Links from before a removal must not come back with it.
         self.sweep_domains().await?;
         let mut change = self.begin_held_change().await?;
         let holder = "SELECT id FROM domains WHERE state = 'verified' AND id <> $1 AND host = (SELECT host FROM domains WHERE id = $1)";
         match change.db.optional::<i64>(sql!(holder, id)).await? {
-Some(holder) if may_take => self.retire_domains(&mut change, sql!("id = $1", holder)).await?,
-Some(_) => return Err(ProblemCode::Conflict.because("Another workspace has this domain. An admin can move it, which deletes that workspace's links on it.").into()),
-None => {}
-}
+            Some(holder) if may_take => self.retire_domains(&mut change, sql!("id = $1", holder)).await?,
+            Some(_) => {
+                let why = "Another workspace has this domain. \
+                    An admin can move it, which deletes that workspace's links on it.";
+                return Err(ProblemCode::Conflict.because(why).into());
+            }
+            None => {}
+        }
         if change.db.run(sql!("UPDATE domains SET state = 'verified' WHERE id = $1 AND state <> 'removed'", id)).await?
             == 0
         {

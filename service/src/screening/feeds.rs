@@ -1,4 +1,4 @@
-//! Keeping the last good copy of each file or URL in `HOPLINE_BLOCKLISTS`.
+//! Keeping the last good copy of each file or URL in `HOPLINE_BLOCKLISTS`, until an admin removes it.
 
 use std::{
     path::Path,
@@ -6,6 +6,7 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
+use hopline_domain::ProblemCode;
 use reqwest::redirect::Policy;
 use siphasher::sip::SipHasher13;
 
@@ -22,6 +23,9 @@ const DOWNLOAD_DEADLINE: Duration = Duration::from_secs(120);
 const START_PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Blocklist {
+    pub id: i64,
+    /// Whether this process's setting has it. Another's may.
+    pub is_named: bool,
     pub label: String,
     pub entries: i64,
     pub read_at: Option<i64>,
@@ -80,15 +84,31 @@ impl Source<'_> {
 impl Hopline {
     pub async fn blocklists(&self, actor: &Actor) -> Result<Vec<Blocklist>> {
         actor.admin()?;
-        let rows = self
-            .db
-            .read()
-            .all(sql!("SELECT label, entry_count, read_at, problem FROM blocklists ORDER BY label"))
-            .await?;
-        Ok(rows
-            .into_iter()
-            .map(|(label, entries, read_at, problem)| Blocklist { label, entries, read_at, problem })
-            .collect())
+        let select = "SELECT id, label, entry_count, read_at, problem FROM blocklists ORDER BY label, id";
+        let list = |(id, label, entries, read_at, problem)| Blocklist {
+            id,
+            is_named: self.names_blocklist(id),
+            label,
+            entries,
+            read_at,
+            problem,
+        };
+        Ok(self.db.read().all(sql!(select)).await?.into_iter().map(list).collect())
+    }
+
+    /// Lifts its blocks. Nothing else removes a list, since a process may have been started with the wrong settings.
+    pub async fn remove_blocklist(self: &Arc<Self>, actor: &Actor, id: i64) -> Result<()> {
+        let admin = actor.admin()?;
+        if self.names_blocklist(id) {
+            let why = "HOPLINE_BLOCKLISTS still names this list, so it would be read again. Take it out there first.";
+            return Err(ProblemCode::Conflict.because(why).into());
+        }
+        let change = self.begin_change(0).await?;
+        let label: Option<String> =
+            change.db.optional(sql!("DELETE FROM blocklists WHERE id = $1 RETURNING label", id)).await?;
+        let label = label.ok_or_else(|| ProblemCode::NotFound.because("There is no such list."))?;
+        self.audit(&change.db, admin, format!("Removed the published list {label}")).await?;
+        self.commit_lists(change).await
     }
 
     /// Reads them all, since any may have changed while nothing ran. A slow download goes on after the start.
@@ -99,17 +119,6 @@ impl Hopline {
         });
         if let Ok(read) = tokio::time::timeout(START_PATIENCE, read).await {
             read.map_err(Error::internal)??;
-        }
-        let stored: Vec<(i64, i64)> = self.db.read().all(sql!("SELECT id, entry_count FROM blocklists")).await?;
-        // One that cannot be read may be an old one under a new name.
-        let are_all_read =
-            self.sources().all(|source| stored.iter().any(|(id, entries)| *id == source.id() && *entries > 0));
-        for (id, entries) in stored {
-            if (are_all_read || entries == 0) && self.sources().all(|source| source.id() != id) {
-                let change = self.begin_change(0).await?;
-                change.db.run(sql!("DELETE FROM blocklists WHERE id = $1", id)).await?;
-                self.commit_lists(change).await?;
-            }
         }
         Ok(())
     }
@@ -167,6 +176,10 @@ impl Hopline {
             }
         }
         Ok(changed)
+    }
+
+    fn names_blocklist(&self, id: i64) -> bool {
+        self.sources().any(|source| source.id() == id)
     }
 
     fn sources(&self) -> impl Iterator<Item = Source<'_>> {

@@ -4,6 +4,7 @@ mod blocks;
 mod feeds;
 mod list;
 mod policy;
+mod preview;
 mod safe_browsing;
 
 pub use blocks::BlockKind;
@@ -12,4 +13,5 @@ pub use feeds::Blocklist;
 pub(crate) use list::{List, host_of};
 pub use policy::Choices;
 pub(crate) use policy::Policy;
+pub use preview::WouldBlock;
 pub(crate) use safe_browsing::SafeBrowsing;
