@@ -200,7 +200,7 @@ pub struct Settings {
     #[arg(long, env = "HOPLINE_LINKS_PER_MINUTE", default_value_t = 100_000, value_name = "N")]
     pub links_per_minute: u32,
 
-    /// Unknown codes that one public address may ask a node for in a minute. Past it, all its visits get 429.
+    /// Unknown codes that one public address may ask a node for in a minute. Past it, all its visits wait a second.
     #[arg(long, env = "HOPLINE_MISSES_PER_MINUTE", default_value_t = 1000, value_parser = clap::value_parser!(u16).range(1..), value_name = "N")]
     pub misses_per_minute: u16,
 

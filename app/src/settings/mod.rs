@@ -6,6 +6,7 @@ mod domains;
 
 mod keys;
 mod members;
+mod own_addresses;
 mod security;
 mod shared;
 mod tags;

@@ -7,7 +7,7 @@ use hopline_domain::{Problem, ProblemCode, accounts::Permission};
 use hopline_service::{Actor, Error};
 use leptos::{prelude::*, server_fn::ServerFn};
 
-use super::Section;
+use super::{Section, own_addresses::OwnAddresses};
 use crate::{
     failure::Failure,
     ui::{Confirmation, Field, Form, Panel, parse_number},
@@ -23,6 +23,7 @@ pub async fn workspace_page(caller: Caller) -> PageResult {
         (false, false) => "Only an owner can change these.",
     };
     let days = member.default_expiry_days.map(|days| days.to_string());
+    let list = caller.hopline.own_addresses(&caller.actor).await?;
     caller.settings_page("Workspace", || {
         view! {
             <Section title="General" lead>
@@ -42,6 +43,7 @@ pub async fn workspace_page(caller: Caller) -> PageResult {
                     })}
                 </Form>
             </Section>
+            <OwnAddresses list is_owner />
             {is_owner.then(|| view! {
                 <Section
                     title="Delete this workspace"

@@ -118,6 +118,7 @@ const FUNCTIONS: &[(&str, &str, Needs)] = &[
     ("join", "token=none", Membership),
     ("create-workspace", "name=+", Membership),
     ("switch-workspace", "id=0", Membership),
+    ("set-own-addresses", "own_addresses=192.0.2.1", Owner),
     ("update-workspace", "name=Team", Owner),
     ("delete-workspace", "confirmation=no", Owner),
     ("invite", "role=viewer", Owner),
