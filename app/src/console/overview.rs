@@ -14,7 +14,7 @@ use crate::{
 pub async fn overview_page(caller: Caller) -> PageResult {
     let (hopline, actor) = (&caller.hopline, &caller.actor);
     let (choices, reported, proxy) =
-        (hopline.choices(actor)?, hopline.reported_link_count(actor).await?, hopline.stray_proxy(actor).await?);
+        (hopline.choices(actor)?, hopline.reported_link_count(actor).await?, hopline.proxy_advice(actor).await?);
     let (sources, domains) = (hopline.flagged_sources(actor).await?, hopline.pending_domains(actor).await?);
     let lists = hopline.blocklists(actor).await?;
     let (is_failing, is_unnamed) =
@@ -30,7 +30,7 @@ pub async fn overview_page(caller: Caller) -> PageResult {
     caller.console_page("Admin", || {
         view! {
             {services.warnings()}
-            {proxy.map(stray_proxy)}
+            {proxy.map(proxy_advice)}
             {(reported > 0).then(|| view! { <p class="banner"><a href="/app/admin/reports">{format!("Visitors have reported {}.", counted(reported, "link"))}</a></p> })}
             {is_unnamed.then(|| view! { <p class="banner"><a href="/app/admin/screening">"A blocklist is still in force, but HOPLINE_BLOCKLISTS does not name it."</a></p> })}
             {is_failing.then(|| view! { <p class="banner bad"><a href="/app/admin/screening">"A blocklist cannot be read."</a></p> })}
@@ -56,12 +56,19 @@ pub async fn overview_page(caller: Caller) -> PageResult {
     })
 }
 
-fn stray_proxy(address: String) -> AnyView {
-    let who = if address.is_empty() { "a public address" } else { &address };
-    let text = format!(
-        "Requests from {who} carry X-Forwarded-For, which is ignored. If that is your proxy, add it to HOPLINE_TRUSTED_PROXIES. Until then, all its visitors count as one."
-    );
-    view! { <p class="banner bad" role="alert">{text}</p> }.into_any()
+/// The advice has its settings between backticks.
+fn proxy_advice(advice: String) -> AnyView {
+    let part = |(at, text): (usize, &str)| match at % 2 {
+        0 => text.to_owned().into_any(),
+        _ => view! { <code>{text.to_owned()}</code> }.into_any(),
+    };
+    view! {
+        <p class="banner bad" role="alert">
+            {advice.split('`').enumerate().map(part).collect_view()}
+            " Until you do and restart, all its visitors count as one."
+        </p>
+    }
+    .into_any()
 }
 
 fn source(Source { hash, links, hosts, blocked, last_at }: Source) -> AnyView {

@@ -68,30 +68,30 @@ impl Forwarding<'_> {
             .then_some(Mistake::OtherHeader(ADDRESS_HEADERS[other]))
     }
 
-    /// For an admin. It holds no address that could be a visitor's own on the internet.
+    /// For an admin, with settings between backticks. It holds no address that could be a visitor's own on the internet.
     pub fn advice(&self, mistake: Mistake) -> String {
         let header = &self.settings.client_address_header;
         match mistake {
             Mistake::KnownProxy => {
                 format!(
-                    "Requests come through a proxy that is not trusted. If it is yours, set {}",
+                    "Requests come through a proxy that is not trusted. If it is yours, set {}.",
                     self.trust_setting(None)
                 )
             }
             Mistake::PublicProxy => format!(
                 "Requests from a public address carry {header}, which is ignored. If that is your proxy or CDN, add its \
-                ranges to HOPLINE_TRUSTED_PROXIES"
+                ranges to `HOPLINE_TRUSTED_PROXIES`."
             ),
             Mistake::ReplacedHeader => format!(
                 "Your proxy names Cloudflare as the visitor. Make it add to {header} instead of replacing it, as the files \
-                in deploy/ do, and set {}",
+                in deploy/ do, and set {}.",
                 self.trust_setting(Some(Proxy::Cloudflare))
             ),
             Mistake::OtherHeader(other) => {
                 let peer = (!self.is_peer_trusted()).then(|| self.entry_for(self.peer)).flatten();
                 format!(
                     "Requests carry {other} but no {header}. If your proxy always sets it, set \
-                    HOPLINE_CLIENT_ADDRESS_HEADER={other}{}",
+                    `HOPLINE_CLIENT_ADDRESS_HEADER={other}`{}.",
                     peer.map(|peer| format!(" and {}", self.trust_setting(Some(peer)))).unwrap_or_default()
                 )
             }
@@ -108,7 +108,7 @@ impl Forwarding<'_> {
         }
         let extra = extra.filter(|extra| !trusted.contains(extra));
         format!(
-            "HOPLINE_TRUSTED_PROXIES={}",
+            "`HOPLINE_TRUSTED_PROXIES={}`",
             Vec::from_iter(trusted.iter().chain(&extra).map(Proxy::to_string)).join(",")
         )
     }

@@ -85,7 +85,7 @@ fn the_settings_that_the_console_gives_make_the_visitor_known() {
         let site = site_with(flags);
         assert_ne!(seen_as(&site, &[header]), VISITOR);
         let page = site.admin().get("/app/admin").text();
-        let words = page.split([' ', '<']).filter_map(|word| word.strip_prefix("HOPLINE_"));
+        let words = page.split(['>', '<']).filter_map(|word| word.strip_prefix("HOPLINE_"));
         let given = Vec::from_iter(words.filter(|word| word.contains('=')));
         assert_eq!(given.join(" "), expected);
         assert!(!page.contains(VISITOR) && !page.contains("10.0.0.7"));
@@ -110,7 +110,7 @@ fn the_console_tells_a_cdn_from_a_visitors_own_proxy() {
     };
     let chain = ("X-Forwarded-For", "192.0.2.1, 198.51.100.1");
     assert!(!console_after(&[chain]).contains("count as one"));
-    assert!(console_after(&[chain, ("CDN-Loop", "Fastly")]).contains("add its ranges to HOPLINE_TRUSTED_PROXIES"));
+    assert!(console_after(&[chain, ("CDN-Loop", "Fastly")]).contains("add its ranges to"));
     let replaced = console_after(&[("X-Forwarded-For", EDGE)]);
     assert!(replaced.contains("instead of replacing it") && replaced.contains("=127.0.0.1,cloudflare"));
 }

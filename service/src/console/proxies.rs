@@ -33,7 +33,7 @@ impl Hopline {
     }
 
     /// What any node has noted in the last hour.
-    pub async fn stray_proxy(&self, actor: &Actor) -> Result<Option<String>> {
+    pub async fn proxy_advice(&self, actor: &Actor) -> Result<Option<String>> {
         actor.admin()?;
         let now = self.clock.now();
         let others: Option<String> = self
