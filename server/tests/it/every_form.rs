@@ -207,6 +207,12 @@ fn console(walk: &mut Walk) {
     let (link, stranger) = (walk.site.id_of("guest"), walk.first_id("users WHERE email LIKE 'stranger%'"));
     walk.twice("/app/admin", "set-switches", &[("sign_up", "true")], LOGGED);
     walk.twice("/app/admin", "grant-domain", &[], LOGGED);
+    walk.site.owner.post("/api/v1/domains", json!({"host": "other.example.org"})).expect(201);
+    walk.twice("/app/admin", "reject-domain", &[], LOGGED);
+    walk.site.rows::<i64>(
+        "INSERT INTO blocklists SELECT 1, 'old.txt', 0, 0, NULL, 0, NULL, secret FROM instance RETURNING id",
+    );
+    walk.twice("/app/admin/screening", "remove-blocklist", &[], LOGGED);
     walk.twice("/app/admin/screening", "save-lists", &[("blocklist", "bad.example")], LOGGED);
     walk.twice("/app/admin/reports", "dismiss-reports", &[], "-reports");
     walk.twice("/app/admin/links", "block-link", &[("id", &link), ("reason", "Spam")], LOGGED);
@@ -228,6 +234,8 @@ fn console(walk: &mut Walk) {
     walk.twice(ACCOUNTS, "reset-two-factor", &[], LOGGED);
     walk.twice(ACCOUNTS, "set-admin", &[("id", &stranger)], LOGGED);
     walk.twice(ACCOUNTS, "suspend-account", &[("id", &stranger)], LOGGED);
+    let ownerless = format!("/app/admin/workspaces/{}", walk.first_id("workspaces WHERE name LIKE 'stranger%'"));
+    walk.twice(&ownerless, "hand-over-workspace", &[("email", "new@example.com")], LOGGED);
     let workspace = format!("/app/admin/workspaces/{}", walk.first_id("workspaces WHERE name LIKE 'admin%'"));
     walk.twice(&workspace, "set-terms", &[("max_links", "5")], LOGGED);
     walk.twice(&workspace, "suspend-workspace", &[], LOGGED);
