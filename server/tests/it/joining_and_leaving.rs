@@ -72,29 +72,28 @@ fn a_reset_says_that_it_disconnects_single_sign_on_and_offers_to_revoke_keys() {
 }
 
 #[test]
-fn a_suspended_user_is_told_so_at_every_door() {
+fn a_suspended_user_is_told_so_and_their_links_end_for_good() {
     let site = TestSite::start();
     let (admin, invitation) = (site.admin(), invitation(&site));
-    let new_link = || site.instance.run(&["user", "reset-link", OWNER]);
-    let earlier = new_link();
+    let link = site.instance.run(&["user", "reset-link", OWNER]);
+    let reset = || {
+        let fields = [("token", token_of(&link)), ("password", PASSWORD)];
+        [site.visitor().get(path_of(&link)), site.visitor().submit(path_of(&link), "reset-password", &fields)]
+    };
     act(&admin, "suspend-account", &[("id", "1"), ("is_on", "true")]);
-    for link in [&earlier, &new_link()] {
-        let fields = [("token", token_of(link)), ("password", PASSWORD)];
-        for reply in
-            [site.visitor().get(path_of(link)), site.visitor().submit(path_of(link), "reset-password", &fields)]
-        {
-            let page = reply.expect(403).text();
-            assert!(page.contains("This account is suspended") && !page.contains("expired"));
-        }
+    for page in reset().map(|reply| reply.expect(403).text()) {
+        assert!(page.contains("This account is suspended") && !page.contains("expired"));
     }
-    assert_eq!(site.count("users WHERE id = 1 AND password_hash IS NULL"), 1);
     assert!(text(&site.owner.get(URLS).expect(401).json()["detail"]).contains("suspended"));
-    let command = site.instance.command(&["shorten", "example.com", "--user", OWNER]).output().unwrap();
-    assert!(String::from_utf8_lossy(&command.stderr).contains("is suspended"));
+    for words in [&["shorten", "example.com", "--user", OWNER][..], &["user", "reset-link", OWNER]] {
+        let output = site.instance.command(words).output().unwrap();
+        assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains("is suspended"));
+    }
 
     act(&admin, "suspend-account", &[("id", "1"), ("is_on", "false")]);
-    site.visitor().get(path_of(&earlier)).expect(200);
+    assert_eq!(reset().map(|reply| reply.status), [410, 410]);
     site.visitor().get(path_of(&invitation)).expect(410);
+    assert_eq!(site.count("users WHERE id = 1 AND password_hash IS NULL"), 1);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use hopline_domain::{ProblemCode, accounts::Email};
 use sea_orm::{ActiveModelTrait, ActiveValue::Set, EntityTrait};
 
-use super::{Actor, Browser, passwords, register::check_email_is_free, rows::user};
+use super::{Actor, Browser, passwords, register::check_email_is_free, rows::user, tickets::end_tickets};
 use crate::{
     Hopline, Result,
     db::{Sql, sql},
@@ -37,7 +37,7 @@ impl Hopline {
         .update(&change.db)
         .await?;
         // A reset link in the old mailbox must not open the account.
-        change.db.run(sql!("DELETE FROM tickets WHERE user_id = $1", user.id)).await?;
+        end_tickets(&change, user.id).await?;
         self.commit(change).await
     }
 }
@@ -46,7 +46,7 @@ impl Hopline {
 pub(super) async fn replace_password(change: &Change, user_id: i64, password_hash: String) -> Result<user::Model> {
     let replace = "UPDATE users SET password_hash = $1, password_version = password_version + 1 WHERE id = $2";
     change.db.run(sql!(replace, password_hash, user_id)).await?;
-    change.db.run(sql!("DELETE FROM tickets WHERE user_id = $1", user_id)).await?;
+    end_tickets(change, user_id).await?;
     end_access(change, user_id).await?;
     let user = user::Entity::find_by_id(user_id).one(&change.db).await?;
     Ok(user.ok_or_else(|| ProblemCode::Gone.because("This account was deleted."))?)

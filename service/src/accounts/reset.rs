@@ -60,7 +60,12 @@ impl Hopline {
         actor.admin()?;
         let email = Email::parse(email)?;
         let missing = || ProblemCode::NotFound.because(format!("{} has no account.", email.as_str())).on("email");
-        let link = self.issue_reset(&email, DAY).await?.ok_or_else(missing)?;
+        let user = user_by_email(self.db.read(), &email).await?.ok_or_else(missing)?;
+        if user.is_suspended {
+            let why = format!("{} is suspended. Restore the account first.", user.email);
+            return Err(ProblemCode::Conflict.because(why).into());
+        }
+        let link = self.issue_reset(user.id, DAY).await?;
         self.audit(self.db.write(), actor.admin()?, format!("Made a password link for {}", email.as_str())).await?;
         Ok(link)
     }
@@ -97,9 +102,10 @@ impl Hopline {
     }
 
     async fn send_reset_mail(&self, email: &Email) -> Result<()> {
-        let Some((link, mailer)) = self.issue_reset(email, HOUR).await?.zip(self.mailer.as_ref()) else {
+        let Some((user, mailer)) = user_by_email(self.db.read(), email).await?.zip(self.mailer.as_ref()) else {
             return Ok(());
         };
+        let link = self.issue_reset(user.id, HOUR).await?;
         let text = format!(
             "To choose a new password for {}, open this link within an hour:\n\n{link}\n\n\
             If you did not ask for this, ignore it. Your password stays as it is.\n",
@@ -108,10 +114,9 @@ impl Hopline {
         mailer.send(self, email.as_str(), "Reset your Hopline password", text).await
     }
 
-    async fn issue_reset(&self, email: &Email, lifetime: i64) -> Result<Option<String>> {
-        let Some(user) = user_by_email(self.db.read(), email).await? else { return Ok(None) };
-        let about = ticket::ActiveModel { user_id: Set(Some(user.id)), ..Default::default() };
-        self.issue_ticket(Purpose::Reset, lifetime, about).await.map(Some)
+    async fn issue_reset(&self, user_id: i64, lifetime: i64) -> Result<String> {
+        let about = ticket::ActiveModel { user_id: Set(Some(user_id)), ..Default::default() };
+        self.issue_ticket(Purpose::Reset, lifetime, about).await
     }
 }
 

@@ -71,6 +71,11 @@ impl Hopline {
     }
 }
 
+/// Ends the reset links and unfinished sign-ins that would let someone in as this user.
+pub(crate) async fn end_tickets(change: &Change, user_id: i64) -> Result<()> {
+    change.db.run(sql!("DELETE FROM tickets WHERE user_id = $1", user_id)).await.map(drop)
+}
+
 fn why_expired(purpose: Purpose) -> &'static str {
     match purpose {
         Purpose::Setup => "This link has expired. Restart Hopline, and it prints a new one.",
@@ -86,7 +91,8 @@ async fn why_unknown(db: &impl Sql, purpose: Purpose) -> Result<&'static str> {
         Purpose::Setup if has_admin(db).await? => "This instance has its first admin already. Sign in instead.",
         Purpose::Setup => "This link is incomplete, or has expired. Restart Hopline, and it prints a new one.",
         Purpose::Reset => {
-            "This link was already used, has expired, or ended with a change of password or address. Ask for a new one."
+            "This link was already used, has expired, or ended with a suspension or a change of password or address. \
+            Ask for a new one."
         }
         Purpose::Join => {
             "This invitation was already used, was withdrawn, has expired, or ended with its sender's access. \

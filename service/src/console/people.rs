@@ -5,7 +5,7 @@ use hopline_domain::ProblemCode;
 use super::{Listing, verb, workspaces::change_suspensions};
 use crate::{
     Actor, Hopline, Result,
-    accounts::end_access,
+    accounts::{end_access, tickets::end_tickets},
     db::{Sql, sql},
     feed::Change,
 };
@@ -51,6 +51,8 @@ impl Hopline {
             AND id IN (SELECT workspace_id FROM members own WHERE user_id = $1
                 AND NOT EXISTS (SELECT 1 FROM members WHERE workspace_id = own.workspace_id AND user_id <> $1))"
         } else {
+            // Their reset links were kept only to tell their holder of the suspension. An intruder may hold one.
+            end_tickets(&change, id).await?;
             "is_suspended = false, suspended_with = NULL WHERE suspended_with = $1"
         };
         let changed = change_suspensions(&mut change, sql!(set, id)).await?;
