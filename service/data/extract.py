@@ -11,9 +11,8 @@ from pathlib import Path
 HERE = Path(__file__).parent
 
 # By the owner's name, since these firms gain and drop AS numbers.
-MAIL_FILTER_OWNERS = re.compile(
-    r"\b(proofpoint|mimecast|ironport|barracuda networks|trend micro|sophos|hornetsecurity|messagelabs)\b", re.I
-)
+MAIL_FILTERS = {"proofpoint", "mimecast", "ironport", "barracuda networks", "trend micro", "sophos", "hornetsecurity"}
+MAIL_FILTER_OWNERS = re.compile(rf"\b({'|'.join(MAIL_FILTERS)})\b", re.I)
 # Microsoft 365's filters share AS8075 with Azure. Microsoft publishes all but 40.94.0.0/16, which mail senders report.
 MICROSOFT_365 = [
     "40.92.0.0/15", "40.94.0.0/16", "40.107.0.0/16", "52.100.0.0/14", "104.47.0.0/17",
@@ -74,13 +73,14 @@ def write_networks(folder):
     for name in ["asn-ipv4.csv", "asn-ipv6.csv"]:
         with open(folder / name, encoding="utf-8", newline="") as file:
             for first, last, number, owner in csv.reader(file):
-                if MAIL_FILTER_OWNERS.search(owner):
+                if named := MAIL_FILTER_OWNERS.search(owner):
+                    found.add(named[1].lower())
                     mail_filters.append((ip_address(first), ip_address(last)))
                 elif int(number) in numbers:
                     hosting.append((ip_address(first), ip_address(last)))
                     found.add(int(number))
-    if missing := numbers - found:
-        sys.exit(f"The data has no ranges for AS {sorted(missing)}. Check the files, or drop those from HOSTING.")
+    if missing := (numbers | MAIL_FILTERS) - found:
+        sys.exit(f"The data has no ranges for {missing}. Check the files, or drop those from this script.")
     package = folder / "package.json"
     version = json.loads(package.read_text())["version"] if package.exists() else "as downloaded"
     kinds = [("mail", mail_filters), ("hosting", hosting)]

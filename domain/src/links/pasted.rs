@@ -19,15 +19,21 @@ pub struct Repair<'a> {
     pub query: &'a str,
 }
 
+/// Rules out most paths cheaply.
+pub fn may_need_repair(path: &str) -> bool {
+    path.len() <= MAX_PATH_BYTES && !path.bytes().all(|byte| byte.is_ascii_alphanumeric())
+}
+
 /// Longest first, for a path as it was sent and without its leading slash.
 pub fn repairs(path: &str) -> Vec<Repair<'_>> {
-    if path.len() > MAX_PATH_BYTES || path.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+    if !may_need_repair(path) {
         return Vec::new();
     }
     let text = visible(path);
     let query_after = |length| {
         let mut signs = path.match_indices('&').map(|(at, _)| at);
-        signs.find(|at| visible(&path[..*at]).len() >= length).map_or("", |at| &path[at + 1..])
+        let first = signs.find(|at| starts_with_key(&path[at + 1..]) && visible(&path[..*at]).len() >= length);
+        first.map_or("", |at| &path[at + 1..])
     };
     let is_changed = code::from_path(path).is_none_or(|asked| asked != text);
     let cuts = is_changed.then_some(text.as_str()).into_iter().chain(stems(&text));
@@ -37,43 +43,64 @@ pub fn repairs(path: &str) -> Vec<Repair<'_>> {
         .collect()
 }
 
-/// Decoded, without the characters that nobody sees. Mail programs put those anywhere in a long word.
+/// The other codes that a visit to `code` would be repaired to if `code` did not exist.
+pub fn repairs_of_code(code: &str) -> Vec<String> {
+    let text = cleaned(code);
+    (text != code).then_some(text.as_str()).into_iter().chain(stems(&text)).map(str::to_owned).collect()
+}
+
 fn visible(path: &str) -> String {
-    let text = percent_decode_str(path).decode_utf8_lossy().replace(is_invisible, "");
-    text.trim_start().to_owned()
+    cleaned(&percent_decode_str(path).decode_utf8_lossy())
+}
+
+/// As a reader saw it. Mail programs put invisible characters anywhere in a long word, but a line break ends one.
+fn cleaned(text: &str) -> String {
+    text.trim_start().replace(|c: char| is_invisible(c) && !c.is_whitespace(), "").replace("&amp;", "&")
 }
 
 /// The shorter codes that `text` could be with something stuck to its end, longest first.
-pub fn stems(text: &str) -> impl Iterator<Item = &str> {
+fn stems(text: &str) -> impl Iterator<Item = &str> {
     // Where a code is all emoji, another emoji makes another code.
-    let has_word = text.split('&').next().is_some_and(|first| first.contains(char::is_alphanumeric));
+    let word = text.find(|c: char| c.is_alphanumeric() && !is_symbol(c)).unwrap_or(text.len());
     let mut is_at_end = true;
     text.char_indices().rev().filter_map(move |(at, c)| {
         is_at_end = starts_addition(c, &text[at + c.len_utf8()..])
-            || (is_at_end && (is_punctuation(c) || (has_word && is_symbol(c))));
+            || (is_at_end && (is_punctuation(c) || (word < at && is_symbol(c))));
         (is_at_end && at > 0).then(|| &text[..at])
     })
 }
 
-/// Whether `c` and all that follows it is a query, a fragment, or the rest of a sentence with no plain spaces.
+/// Whether `c` and all that follows it is a query, a fragment, markup, or further text with no plain space before it.
 fn starts_addition(c: char, rest: &str) -> bool {
-    let is_in_key = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.' | ';' | '[' | ']');
     match c {
-        '&' => rest.strip_prefix(is_in_key).is_some_and(|rest| rest.trim_start_matches(is_in_key).starts_with('=')),
-        _ => matches!(c, '?' | '#' | '\u{a0}' | '\u{3000}' | '。' | '、' | '，' | '！' | '？' | '）' | '」' | '】'),
+        '&' => {
+            starts_with_key(rest)
+                || matches!(rest.split(';').next(), Some("nbsp" | "gt" | "lt" | "quot" | "apos" | "amp"))
+        }
+        ' ' => false,
+        _ => c.is_whitespace() || "?#،؛؟。、，！？（）「」『』【】".contains(c),
     }
+}
+
+fn starts_with_key(query: &str) -> bool {
+    let is_in_key = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.' | ';' | '[' | ']');
+    query.strip_prefix(is_in_key).is_some_and(|rest| rest.trim_start_matches(is_in_key).starts_with('='))
 }
 
 fn is_punctuation(c: char) -> bool {
     is_trailing(c)
         || c.is_whitespace()
         || matches!(c, '&' | '(' | '[' | '{' | '<' | '|' | '\\' | '`' | '~' | '^')
-        || matches!(c, '،' | '؛' | '؟' | '۔' | '।' | char::REPLACEMENT_CHARACTER)
+        || matches!(c, '۔' | '।' | char::REPLACEMENT_CHARACTER)
 }
 
 /// Emoji with their joiners and selectors, and the punctuation of any script. A letter's accent is part of its word.
 fn is_symbol(c: char) -> bool {
-    matches!(c, '\u{20e3}' | '\u{fe00}'..='\u{fe0f}') || !(c.is_ascii() || c.is_alphanumeric() || is_combining_mark(c))
+    // These emoji and enclosed letters count as alphabetic.
+    let is_pictured_letter = matches!(c, 'ℹ' | 'Ⓐ'..='ⓩ' | '\u{1f130}'..='\u{1f189}');
+    is_pictured_letter
+        || matches!(c, '\u{20e3}' | '\u{fe00}'..='\u{fe0f}')
+        || !(c.is_ascii() || c.is_alphanumeric() || is_combining_mark(c))
 }
 
 #[cfg(test)]
@@ -111,6 +138,21 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::seeded())]
+
+        /// A claim checks only an alias's folded form, so that must show every code whose visitors it would take.
+        #[test]
+        fn an_alias_that_catches_a_repaired_path_is_seen_to(
+            owned in "[a-c]{1,2}",
+            tail in "(🎉|\u{fe0f}|\u{34f}|\u{200b}|\\+|\\.|Ⓜ|（|、|&k=|&gt;|&amp;|x){1,4}",
+        ) {
+            let path = code::as_segment(&format!("{owned}{tail}")).to_string();
+            let tried = Vec::from_iter([format!("{owned}{tail}")].into_iter().chain(codes(&path)));
+            let Some(found) = tried.iter().position(|code| *code == owned) else { return Ok(()) };
+            for fold in tried[..found].iter().map(|alias| code::fold(alias)) {
+                let is_seen = fold == owned || repairs_of_code(&fold).iter().any(|code| code::fold(code) == owned);
+                prop_assert!(is_seen, "{}", fold);
+            }
+        }
 
         #[test]
         fn a_code_is_found_under_any_mix_of_additions(

@@ -37,14 +37,23 @@ static LISTED: LazyLock<Patterns> = LazyLock::new(|| {
 });
 
 /// What the list has yet to learn: the words of the trade, a way to reach the owner, and Google's many fetchers.
-/// Cubot makes phones, and CamScanner is an app.
+/// Cubot makes phones.
 static UNLISTED: LazyLock<Regex> = LazyLock::new(|| {
     any_case(&[
-        r"[^u]bot(?:[/;)-]|$)|crawl|spider|scrap(?:e|ing)|[^m]scan(?:ner|s\b)|monitor(?:ing)?\b",
-        "checker|inspector|validator|verifier|fetcher|headless|transcoder|cloudflare",
+        r"[^u]bot(?:[/;)-]|$)|crawl|spider|scrap(?:e|ing)|headless|transcoder|cloudflare",
         r"https?://|www\.|mailto:|@[a-z][\w-]+\.[a-z]{2}",
         r"like gecko; (?:compatible|google)|\(compatible; google|-google/",
     ])
+});
+
+/// Words that are also in the names of apps, such as Skyscanner, and the marks of an app's built-in browser.
+static APP_WORDS: LazyLock<Regex> =
+    LazyLock::new(|| any_case(&[r"scan(?:ner|s\b)|monitor(?:ing)?\b|checker|inspector|validator|verifier|fetcher"]));
+static WEB_VIEW: LazyLock<Regex> = LazyLock::new(|| any_case(&[r" mobile/|; wv\)"]));
+
+/// What fetches links unasked for an app. Dalvik is Android's HTTP library, which messaging apps use for previews.
+static FETCHERS: LazyLock<Regex> = LazyLock::new(|| {
+    any_case(&["preview|unfurl|cardyb|microsoft office|ms-office|linkcheck|^dalvik/|^outlook-|^signal-"])
 });
 
 /// `Mozilla/5.0 (compatible; Name/1.0)`, and the old browsers that have that shape too.
@@ -53,12 +62,13 @@ static OLD_BROWSERS: LazyLock<Regex> = LazyLock::new(|| {
     any_case(&["compatible; ?(?:msie|konqueror|opera|icab|netfront|teleca|polaris|ucweb|android|linux|windows|iphone)"])
 });
 
-/// How browsers start, and what a phone's own browser or app says if it starts otherwise.
+/// How browsers start, and what an old phone's browser says if it starts otherwise.
 static BROWSER_OR_PHONE: LazyLock<Regex> = LazyLock::new(|| {
     any_case(&[
         "^(?:mozilla|opera|safari)/",
-        r"android|\badr\b|iphone|ipad|midp|\bmmp/|\bwap|symbian|windows (?:ce|phone)",
-        r"ucbrowser|qqbrowser|up\.browser|netfront|opera mini",
+        "(?:android|iphone|ipad|symbian|windows (?:ce|phone)).*(?:applewebkit|browser|msie)",
+        "mozilla/.*(?:android|iphone|ipad|symbian|windows (?:ce|phone))",
+        r"midp|\bmmp/|\bwap|ucbrowser|qqbrowser|up\.browser|netfront|opera mini",
     ])
 });
 
@@ -67,7 +77,10 @@ fn any_case(patterns: &[&str]) -> Regex {
 }
 
 fn is_unlisted_bot(agent: &[u8]) -> bool {
-    UNLISTED.is_match(agent) || (COMPATIBLE.is_match(agent) && !OLD_BROWSERS.is_match(agent))
+    UNLISTED.is_match(agent)
+        || FETCHERS.is_match(agent)
+        || (APP_WORDS.is_match(agent) && !WEB_VIEW.is_match(agent))
+        || (COMPATIBLE.is_match(agent) && !OLD_BROWSERS.is_match(agent))
 }
 
 /// An app whose name comes first is fetching a preview. Its built-in browser has the name last.
@@ -129,11 +142,9 @@ pub(crate) fn is_previewer(user_agent: &str) -> bool {
         let libraries = Vec::from_iter(CRAWLERS.lines().filter_map(|line| line.strip_prefix("http-library\t")));
         Regex::new(&format!("(?-u){}", libraries.join("|"))).expect("the list compiles")
     });
-    static FETCHERS: LazyLock<Regex> =
-        LazyLock::new(|| any_case(&["preview|unfurl|cardyb|microsoft office|ms-office|linkcheck"]));
     let agent = &user_agent.as_bytes()[..user_agent.len().min(MAX_USER_AGENT_BYTES)];
     let is_listed = LISTED.find(agent).is_some() && (!SCRIPTS.is_match(agent) || user_agent.contains("opengraph"));
-    is_listed || is_unlisted_bot(agent) || FETCHERS.is_match(agent) || previewing_app(user_agent).is_some()
+    is_listed || is_unlisted_bot(agent) || previewing_app(user_agent).is_some()
 }
 
 #[cfg(test)]
@@ -160,6 +171,12 @@ mod tests {
             "Mozilla/5.0 (Windows NT 10.0; Microsoft Windows 10.0.26100; en-US) PowerShell/7.5.0",
             "WhatsApp/2.17.427 Android/6.0",
             "Fever/1.38",
+            "Dalvik/2.1.0 (Linux; U; Android 14; Pixel 8 Build/AP2A.240805.005)",
+            "Microsoft Office/16.0 (iPhone; Outlook)",
+            "Outlook-Android/2.0",
+            "Outlook-iOS/709.2226530.prod.iphone (3.24.1)",
+            "Signal-Android/7.1 Android/34",
+            "SomeApp/3.0 (Android 14)",
         ] {
             assert!(name(agent).is_some(), "{agent}");
         }
@@ -197,6 +214,7 @@ mod tests {
             ("CPH2629 Build/AP3A.240617.008; wv", "Instagram 400.0.0.0 Android"),
             ("HTC Butterfly s", ""),
             ("Fever", ""),
+            ("Pixel 9; wv", "Barcode Scanner/4.7"),
             ("Pixel 9; wv", "[FB_IAB/FB4A;FBAV/500.0;] MetaIAB Facebook"),
             ("Pixel 9; wv", "Instagram 350.0 Android"),
             ("Pixel 9; wv", "WhatsApp/2.25"),
@@ -213,6 +231,7 @@ mod tests {
         }
         for agent in [
             "Mozilla/5.0 (compatible; MSIE 10.0; Windows Phone 8.0; Trident/6.0; IEMobile/10.0; ARM; Touch)",
+            "Mozilla/5.0 (iPhone; CPU iPhone OS 18_6 like Mac OS X) Mobile/15E148 Skyscanner/7.1",
             "UCWEB/2.0 (Linux; U; Adr 9; en-US) U2/1.0.0 UCBrowser/10.9 Mobile",
         ] {
             assert_eq!(name(agent), None, "{agent}");

@@ -7,7 +7,7 @@ use hopline_domain::{
     Problem, ProblemCode,
     links::{
         code::{MAX_FORWARDING_DEPTH, parents},
-        pasted::stems,
+        pasted::repairs_of_code,
     },
 };
 use sea_orm::Value;
@@ -67,7 +67,9 @@ impl Codes {
                 let [low, high] = [low, high].map(|sign| format!("{fold}{sign}").into());
                 [link.domain_id.into(), low, high, link.workspace_id.into()]
             }));
-            let related = parents(code).map(|(parent, _)| parent).chain(stems(code)).chain([code]);
+            let repaired = repairs_of_code(&fold);
+            let related =
+                parents(code).map(|(parent, _)| parent).chain(repaired.iter().map(String::as_str)).chain([code]);
             for key in related.map(|code| link.key(code)) {
                 keys.extend((!self.families.contains_key(&key)).then(|| key.clone()));
                 self.families.entry(key).or_default();
@@ -113,8 +115,8 @@ impl Codes {
     }
 
     fn note_longer(&mut self, key: &FamilyKey, workspace_id: i64) {
-        for stem in stems(&key.fold) {
-            self.longer.entry(FamilyKey::of(key.domain_id, stem)).or_default().insert(workspace_id);
+        for stem in repairs_of_code(&key.fold) {
+            self.longer.entry(FamilyKey::of(key.domain_id, &stem)).or_default().insert(workspace_id);
         }
     }
 
@@ -153,7 +155,9 @@ impl Codes {
         let is_own = |workspace_id| workspace_id == link.workspace_id && workspace_id != NO_WORKSPACE;
         let above = parents(code).filter_map(|(parent, _)| self.families.get(&link.key(parent))).flatten();
         let is_overshadowed = above.filter(|holder| holder.forwards_path).any(|holder| !is_own(holder.workspace_id));
-        let shorter = stems(code).filter_map(|stem| self.families.get(&link.key(stem))).flatten();
+        // By the folded form, since that is how a visit finds a code.
+        let repaired = repairs_of_code(&key.fold);
+        let shorter = repaired.iter().filter_map(|stem| self.families.get(&link.key(stem))).flatten();
         let longer = self.longer.get(&key).into_iter().flatten().copied();
         let is_near_a_stranger = shorter.map(|holder| holder.workspace_id).chain(longer).any(|id| !is_own(id));
         let family = self.families.entry(key.clone()).or_default();
@@ -174,7 +178,7 @@ impl Codes {
                 return taken("is taken".into());
             }
             _ if is_overshadowed => return taken("lies under someone else's link, which forwards its paths".into()),
-            _ if (is_near_a_stranger && family.is_empty())
+            _ if (is_near_a_stranger && exact.is_none())
                 || !family.iter().all(|holder| is_own(holder.workspace_id)) =>
             {
                 return taken("is too like someone else's link, and would catch their visitors' typos".into());

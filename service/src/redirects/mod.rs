@@ -133,20 +133,38 @@ impl Hopline {
                     .and_then(|found| found.target.as_ref())
                 && target.smart.as_ref().is_some_and(|smart| smart.behaviour.forward_path)
             {
+                // A link below the parent may be what was meant.
+                if let Some(followed) = Box::pin(self.lead_by_repair(visit, path, &asked, now)).await? {
+                    return Ok(followed);
+                }
                 return Box::pin(self.lead(visit, target, rest, now)).await;
             }
         }
+        if is_near_a_code || !pasted::may_need_repair(path) {
+            return Ok(Followed::Unknown);
+        }
+        Ok(Box::pin(self.lead_by_repair(visit, path, "", now)).await?.unwrap_or(Followed::Unknown))
+    }
+
+    /// Tries the repairs of `path` that are longer than the code `parent`.
+    async fn lead_by_repair(
+        self: &Arc<Self>,
+        visit: &Visit<'_>,
+        path: &str,
+        parent: &str,
+        now: i64,
+    ) -> Result<Option<Followed>> {
         // The first family decides, even if none of its codes fits: a shorter code may be a stranger's.
-        for repair in if is_near_a_code { Vec::new() } else { pasted::repairs(path) } {
-            if let Some(family) = self.family(visit.host, &repair.code, now).await? {
+        for repair in pasted::repairs(path) {
+            if code::fold(&repair.code).len() > code::fold(parent).len()
+                && let Some(family) = self.family(visit.host, &repair.code, now).await?
+            {
                 let query = format!("&{}&{}", repair.query, visit.query).replace("&amp;", "&");
                 let visit = Visit { query: query.trim_matches('&'), ..*visit };
-                return Ok(Box::pin(self.lead_by_code(&visit, &repair.code, &family, now))
-                    .await?
-                    .unwrap_or(Followed::Unknown));
+                return self.lead_by_code(&visit, &repair.code, &family, now).await;
             }
         }
-        Ok(Followed::Unknown)
+        Ok(None)
     }
 
     /// `None` if `asked` means none of the family's codes.

@@ -30,6 +30,16 @@ fn what_sticks_to_a_pasted_link_is_forgiven() {
         "&",
         "%E3%80%82%E6%AC%A1",
         "%23top",
+        "%0AThanks",
+        "%0D%0AThanks",
+        "%09x",
+        "%E2%80%AFx",
+        "%D8%8C%D8%B4",
+        "%EF%BC%88x%EF%BC%89",
+        "&nbsp;",
+        "&gt;",
+        "%E2%84%B9%EF%B8%8F",
+        "%E2%93%82%EF%B8%8F",
     ];
     let paths = tails.map(|tail| format!("/sale{tail}"));
     for path in paths.iter().map(String::as_str).chain(["//sale", "///SALE%0A", "/%20sale", "/sa%C2%ADle"]) {
@@ -49,6 +59,7 @@ fn a_code_or_its_tombstone_wins_over_a_repair() {
     let site = TestSite::start();
     ["q", "q&a", "sale", "sale🎉"].into_iter().for_each(|alias| _ = site.link(alias));
     assert_eq!(site.visit("/q&a"), "https://example.com/q&a");
+    assert_eq!(site.visit("/q&amp;a"), "https://example.com/q&a");
     assert_eq!(site.visit("/q&a&b=1"), "https://example.com/q&a?b=1");
     assert_eq!(site.visit("/SALE%F0%9F%8E%89%C2%A0"), "https://example.com/sale%F0%9F%8E%89");
     site.owner.delete("/api/v1/urls/sale%F0%9F%8E%89").expect(204);
@@ -60,12 +71,36 @@ fn a_code_or_its_tombstone_wins_over_a_repair() {
 }
 
 #[test]
+fn a_link_below_one_that_forwards_paths_is_repaired_first() {
+    let site = TestSite::start();
+    site.create(json!({"long_url": "https://example.org/kb", "custom_alias": "kb", "forward_path": true}));
+    ["kb/v", "kb/old"].into_iter().for_each(|alias| _ = site.link(alias));
+    site.owner.delete("/api/v1/urls/kb%2Fold").expect(204);
+    assert_eq!(site.visit("/kb/v%E2%80%8B"), "https://example.com/kb/v");
+    assert_eq!(site.visit("/kb/v&a=1"), "https://example.com/kb/v?a=1");
+    assert_eq!(site.visit("/kb/old%C2%A0"), "410");
+    assert_eq!(site.visit("/kb/%F0%9F%8E%89"), "https://example.org/kb/%F0%9F%8E%89");
+}
+
+#[test]
 fn no_stranger_can_take_a_code_that_a_repair_leads_to_or_from() {
     let site = TestSite::start();
     let stranger = site.stranger();
     ["sale", "party!🎉", "deal&a=1", "q", "🍕"].into_iter().for_each(|alias| _ = site.link(alias));
     let take = |alias: &str| stranger.post(URLS, json!({"long_url": "example.org", "custom_alias": alias})).status;
-    for alias in ["sale🎉", "SALE،", "sale&utm_source=x", "sale`", "party", "Party.", "deal"] {
+    for alias in [
+        "sale🎉",
+        "SALE،",
+        "sale&utm_source=x",
+        "sale`",
+        "sale🎉\u{34f}",
+        "sale🎉+",
+        "saleⓂ\u{fe0f}",
+        "sale&gt",
+        "party",
+        "Party.",
+        "deal",
+    ] {
         assert_eq!(take(alias), 409, "{alias}");
     }
     for alias in ["sales", "sale-2", "salé", "q&a", "🍕🍔", "part"] {
