@@ -17,6 +17,11 @@ impl Failure {
     }
 }
 
+/// Why what an island shows may be out of date, if it may.
+pub fn why_stale(failure: Option<Failure>, is_stalled: bool) -> Option<String> {
+    failure.map(|failure| failure.0.detail).or_else(|| is_stalled.then(|| "Hopline is not answering.".to_owned()))
+}
+
 impl FromServerFnError for Failure {
     type Encoder = JsonEncoding;
 

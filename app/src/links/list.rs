@@ -12,7 +12,7 @@ use wasm_bindgen::JsValue;
 
 use super::{LinkRow, Rows, row::refresh_figures};
 use crate::{
-    failure::Failure,
+    failure::{Failure, why_stale},
     stats::analytics_path,
     ui::{
         Confirm,
@@ -71,7 +71,8 @@ struct State {
     rows: RwSignal<Vec<LinkRow>>,
     next_cursor: RwSignal<Option<String>>,
     selected: RwSignal<Vec<String>>,
-    problem: RwSignal<Option<String>>,
+    /// Of the last request.
+    failure: RwSignal<Option<Failure>>,
 }
 
 impl State {
@@ -135,10 +136,7 @@ impl State {
         is_wanted()?;
         let found = find_links(self.workspace_id, page).await;
         is_wanted()?;
-        let problem = found.as_ref().err().map(|failure| format!("This list is not up to date. {}", failure.0.detail));
-        if problem != self.problem.get_untracked() {
-            self.problem.set(problem);
-        }
+        self.failure.set(found.as_ref().err().cloned());
         found.ok()
     }
 
@@ -170,9 +168,11 @@ pub fn LinkList(
         rows: RwSignal::new(found.rows),
         next_cursor: RwSignal::new(found.next_cursor),
         selected: RwSignal::new(refused.codes.clone()),
-        problem: RwSignal::default(),
+        failure: RwSignal::default(),
     };
-    poll(Duration::from_secs(2), move || state.refresh());
+    let is_stalled = poll(Duration::from_secs(2), move || state.refresh());
+    let why_stale = Memo::new(move |_| why_stale(state.failure.get(), is_stalled.get()));
+    let is_barred = move || state.failure.read().as_ref().is_some_and(Failure::ends_access);
     let may_edit = actions.is_some();
     let more = move || {
         let link = || {
@@ -185,13 +185,13 @@ pub fn LinkList(
     view! {
         <div class="link-list">
             <Filters state tags />
-            {move || state.problem.get().map(|problem| view! { <p class="banner bad" role="alert">{problem}</p> })}
+            {move || why_stale.get().map(|why| view! { <p class="banner bad" role="alert">"This list is not up to date. " {why}</p> })}
             <form
                 method="post"
                 // Or after Back the browser ticks whichever rows have moved into the places of those that were ticked.
                 autocomplete="off"
                 action=move || list_path(&state.as_shown())
-                hidden=move || state.rows.with(Vec::is_empty)
+                hidden=move || is_barred() || state.rows.with(Vec::is_empty)
             >
                 <Rows rows=state.rows selected=may_edit.then_some(state.selected) />
                 {actions.map(|fields| view! { <Actions state fields refused /> })}

@@ -15,7 +15,7 @@ use super::{
     row_order::keep_in_place,
 };
 use crate::{
-    failure::Failure,
+    failure::{Failure, why_stale},
     ui::{browser::poll, hidden, icons},
 };
 
@@ -140,12 +140,7 @@ pub fn Dashboard(source: Source, query: String, board: Board) -> impl IntoView {
     };
     let is_stalled = poll(Duration::from_secs(1), move || state.load());
     let is_refused = Memo::new(move |_| state.failure.read().as_ref().is_some_and(Failure::ends_access));
-    let why_stale = Memo::new(move |_| {
-        let failure = state.failure.get().map(|failure| failure.0.detail);
-        failure
-            .or_else(|| is_stalled.get().then(|| "Hopline is not answering.".to_owned()))
-            .filter(|_| !is_refused.get())
-    });
+    let why_stale = Memo::new(move |_| why_stale(state.failure.get(), is_stalled.get()).filter(|_| !is_refused.get()));
     Effect::new(move || {
         window_event_listener(ev::popstate, move |_| state.follow_address());
     });
