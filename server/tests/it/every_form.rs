@@ -162,6 +162,12 @@ fn campaigns_and_imports(walk: &mut Walk, outside: &Endpoint) {
 fn settings(walk: &mut Walk, outside: &Endpoint) {
     const MEMBERS: &str = "/app/settings/members";
     walk.twice("/app/settings/workspace", "update-workspace", &[("name", "Team")], "+workspaces WHERE name = 'Team'");
+    walk.twice(
+        "/app/settings/workspace",
+        "set-own-addresses",
+        &[("own_addresses", "192.0.2.1")],
+        "+workspaces WHERE own_addresses IS NOT NULL",
+    );
     walk.twice("/app/settings/keys", "create-key", &[("name", "script")], "+api_keys");
     walk.twice(
         "/app/settings/keys",
