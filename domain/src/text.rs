@@ -1,4 +1,4 @@
-//! The one check for short text that people type: titles, tags, names.
+//! The one check for short text that people type: titles, tags, names and the values of a query.
 
 use crate::Problem;
 
@@ -23,4 +23,10 @@ pub fn confirm(typed: &str, name: &str) -> Result<(), Problem> {
     (typed.trim() == name)
         .then_some(())
         .ok_or_else(|| Problem::invalid("confirmation", format!("Type “{name}” to confirm.")))
+}
+
+/// A query without its blank parameters, such as an empty field of a form or the `cursor=` of a loop's first round.
+pub fn without_blanks(query: &str) -> String {
+    let is_given = |pair: &&str| pair.split_once('=').is_some_and(|(_, value)| !value.is_empty());
+    Vec::from_iter(query.split('&').filter(is_given)).join("&")
 }

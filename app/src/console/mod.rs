@@ -49,7 +49,7 @@ impl Caller {
     }
 
     fn params<T: serde::de::DeserializeOwned>(&self) -> Result<T, Problem> {
-        serde_html_form::from_str(self.uri.query().unwrap_or_default())
+        serde_html_form::from_str(&hopline_domain::text::without_blanks(self.uri.query().unwrap_or_default()))
             .map_err(|_| ProblemCode::InvalidRequest.because("This address does not describe a list."))
     }
 }

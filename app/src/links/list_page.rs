@@ -1,6 +1,4 @@
-use axum::response::{IntoResponse, Redirect};
-use hopline_domain::{ProblemCode, accounts::Permission, links::LinkQuery};
-use hopline_service::Actor;
+use hopline_domain::{ProblemCode, accounts::Permission, links::LinkQuery, text::without_blanks};
 use leptos::{prelude::*, server_fn::ServerFn};
 
 use super::{
@@ -13,10 +11,7 @@ use crate::{
 };
 
 pub async fn list_page(caller: Caller) -> PageResult {
-    if matches!(caller.actor, Actor::User(_)) {
-        return Ok(Redirect::to("/app/workspaces/new").into_response());
-    }
-    let query: LinkQuery = serde_html_form::from_str(caller.uri.query().unwrap_or_default())
+    let query: LinkQuery = serde_html_form::from_str(&without_blanks(caller.uri.query().unwrap_or_default()))
         .map_err(|_| ProblemCode::InvalidRequest.because("This address does not describe a list of links."))?;
     let found = find(&caller, &query).await.map_err(|failure| failure.0)?;
     let tags = caller.hopline.tags(&caller.actor).await?;

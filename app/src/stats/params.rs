@@ -49,7 +49,7 @@ pub type Filter = fn(&mut Params) -> &mut Option<String>;
 
 impl Params {
     pub fn parse(query: &str) -> Result<Self, Problem> {
-        serde_html_form::from_str(query)
+        serde_html_form::from_str(&hopline_domain::text::without_blanks(query))
             .map_err(|_| ProblemCode::InvalidRequest.because("This address does not describe a period and filters."))
     }
 

@@ -43,10 +43,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Answer<Self> {
-        // A blank parameter is an absent one, as in the `cursor=` of a loop's first round.
-        let pairs = parts.uri.query().unwrap_or_default().split('&');
-        let given = pairs.filter(|pair| pair.split_once('=').is_some_and(|(_, value)| !value.is_empty()));
-        let given = Vec::from_iter(given).join("&");
+        let given = hopline_domain::text::without_blanks(parts.uri.query().unwrap_or_default());
         let query = serde_html_form::Deserializer::from_bytes(given.as_bytes());
         Ok(Self(serde_path_to_error::deserialize(query).map_err(invalid)?))
     }

@@ -155,3 +155,11 @@ fn the_page_asks_before_a_mistyped_scheme_and_before_ending_a_link() {
     reply.expect(303);
     assert_eq!(destinations(&site), ["htps://example.com"]);
 }
+
+#[test]
+fn filters_that_are_left_blank_filter_nothing() {
+    let (_site, browser) = with_link(json!({"long_url": "example.com/listed"}));
+    for page in ["/app/links?search=&tag=&archived=&sort=&cursor=", "/app/analytics?link=&tag=&country=&from="] {
+        assert_eq!(browser.get(page).expect(200).text().contains("example.com/listed"), page.contains("links"));
+    }
+}
