@@ -7,8 +7,8 @@ use ipnet::IpNet;
 use crate::network::parse_range;
 
 /// As published at <https://www.cloudflare.com/ips/>.
-static CLOUDFLARE: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
-    ranges(
+static CLOUDFLARE: LazyLock<Ranges> = LazyLock::new(|| {
+    Ranges::parse(
         "103.21.244.0/22 103.22.200.0/22 103.31.4.0/22 104.16.0.0/13 104.24.0.0/14 108.162.192.0/18 131.0.72.0/22
         141.101.64.0/18 162.158.0.0/15 172.64.0.0/13 173.245.48.0/20 188.114.96.0/20 190.93.240.0/20 197.234.240.0/22
         198.41.128.0/17 2400:cb00::/32 2405:8100::/32 2405:b500::/32 2606:4700::/32 2803:f800::/32 2a06:98c0::/29
@@ -17,14 +17,32 @@ static CLOUDFLARE: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
 });
 
 /// Narrower than [`crate::network::is_private`], which also takes tunnels that strangers arrive through.
-static PRIVATE: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
-    ranges(
+static PRIVATE: LazyLock<Ranges> = LazyLock::new(|| {
+    Ranges::parse(
         "10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.168.0.0/16 ::1/128 fc00::/7 fe80::/10",
     )
 });
 
-fn ranges(list: &str) -> Vec<IpNet> {
-    list.split_whitespace().map(|range| range.parse().expect("a range")).collect()
+/// None is wider than a /8.
+struct Ranges {
+    all: Vec<IpNet>,
+    /// Which first bytes the IPv4 ranges have. Every visit is looked up, and this settles most.
+    first_bytes: [bool; 256],
+}
+
+impl Ranges {
+    fn parse(list: &str) -> Self {
+        let all: Vec<IpNet> = list.split_whitespace().map(|range| range.parse().expect("a range")).collect();
+        let starts_with = |byte| {
+            all.iter().any(|range| matches!(range.addr(), IpAddr::V4(start) if usize::from(start.octets()[0]) == byte))
+        };
+        Self { first_bytes: std::array::from_fn(starts_with), all }
+    }
+
+    fn contains(&self, address: IpAddr) -> bool {
+        !matches!(address, IpAddr::V4(address) if !self.first_bytes[usize::from(address.octets()[0])])
+            && self.all.iter().any(|range| range.contains(&address))
+    }
 }
 
 /// One entry of `HOPLINE_TRUSTED_PROXIES`.
@@ -37,12 +55,11 @@ pub enum Proxy {
 
 impl Proxy {
     pub fn contains(self, address: IpAddr) -> bool {
-        let ranges = match &self {
-            Self::Cloudflare => &CLOUDFLARE[..],
-            Self::Private => &PRIVATE[..],
-            Self::Range(range) => std::slice::from_ref(range),
-        };
-        ranges.iter().any(|range| range.contains(&address))
+        match self {
+            Self::Cloudflare => CLOUDFLARE.contains(address),
+            Self::Private => PRIVATE.contains(address),
+            Self::Range(range) => range.contains(&address),
+        }
     }
 }
 

@@ -9,6 +9,7 @@ use axum::{
     http::{HeaderValue, Method, header, request::Parts},
     response::Response,
 };
+use futures_util::{FutureExt, future::Either};
 use hopline_app::{TOKEN_FIELD, once};
 use hopline_domain::{Problem, ProblemCode, accounts::MAX_PASSWORD_BYTES};
 use hopline_service::{
@@ -22,19 +23,20 @@ use url::form_urlencoded;
 use self::headers::{VisitHeaders, text};
 use super::{Peer, client, domains, idle_time, paced::paced, visitor_pages as pages};
 
-pub async fn answer(
+/// Not `async` itself, which would add a second copy of the request to every visit's future.
+pub fn answer(
     hopline: &Arc<Hopline>,
     host: Option<&Arc<Host>>,
     peer: Peer,
     request: Request<Incoming>,
-) -> Response {
+) -> impl Future<Output = Response> {
     let (request, body) = request.into_parts();
     match request.method {
         Method::GET | Method::HEAD | Method::OPTIONS => {
-            follow(hopline, host.map(Arc::as_ref), peer, request, None).await
+            Either::Left(follow(hopline, host.map(Arc::as_ref), peer, request, None))
         }
-        Method::POST => Box::pin(submit(hopline, host.cloned(), peer, request, body)).await,
-        _ => pages::wrong_method(),
+        Method::POST => Either::Right(submit(hopline, host.cloned(), peer, request, body).boxed()),
+        _ => Either::Right(async { pages::wrong_method() }.boxed()),
     }
 }
 

@@ -68,7 +68,8 @@ static BROWSER_OR_PHONE: LazyLock<Regex> = LazyLock::new(|| {
         "^(?:mozilla|opera|safari)/",
         "(?:android|iphone|ipad|symbian|windows (?:ce|phone)).*(?:applewebkit|browser|msie)",
         "mozilla/.*(?:android|iphone|ipad|symbian|windows (?:ce|phone))",
-        r"midp|\bmmp/|\bwap|ucbrowser|qqbrowser|up\.browser|netfront|opera mini",
+        r"midp|\bmmp/|\bwap|ucbrowser|qqbrowser|up\.browser|netfront|opera m(?:ini|obi)",
+        "ucweb|^(?:onebrowser|ibrowser|palmscape|xiino)/",
     ])
 });
 

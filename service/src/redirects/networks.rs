@@ -7,6 +7,9 @@ use hopline_domain::network::customer;
 /// A kind, a first and a last address on each line, in order within each kind. `networks.LICENSE` names the source.
 const RANGES: &str = include_str!("../../data/networks.tsv");
 
+/// How many /16s IPv4 has.
+const BLOCKS: u64 = 1 << 16;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Network {
     MailFilter,
@@ -17,17 +20,31 @@ pub(super) enum Network {
 pub(super) struct Networks {
     mail_filters: Ranges,
     hosting: Ranges,
+    /// A bit for each IPv4 /16, set if a range touches it. It spares most visits both searches.
+    touched: Vec<u64>,
 }
 
 impl Default for Networks {
     fn default() -> Self {
-        Self { mail_filters: Ranges::of_kind("mail\t"), hosting: Ranges::of_kind("hosting\t") }
+        let (mail_filters, hosting) = (Ranges::of_kind("mail\t"), Ranges::of_kind("hosting\t"));
+        let mut touched = vec![0; BLOCKS as usize / 64];
+        for (first, last) in [&mail_filters, &hosting].into_iter().flat_map(|kind| kind.firsts.iter().zip(&kind.lasts))
+        {
+            for block in first >> 16..BLOCKS.min((last >> 16) + 1) {
+                touched[block as usize / 64] |= 1 << (block % 64);
+            }
+        }
+        Self { mail_filters, hosting, touched }
     }
 }
 
 impl Networks {
     pub fn of(&self, address: IpAddr) -> Option<Network> {
         let number = number(address);
+        let block = number >> 16;
+        if block < BLOCKS && self.touched[block as usize / 64] >> (block % 64) & 1 == 0 {
+            return None;
+        }
         // Microsoft's mail filters lie inside its hosting network.
         if self.mail_filters.contains(number) {
             return Some(Network::MailFilter);
@@ -70,6 +87,9 @@ mod tests {
         for ranges in [&networks.mail_filters, &networks.hosting] {
             assert!(ranges.firsts.iter().zip(&ranges.lasts).flat_map(|(first, last)| [first, last]).is_sorted());
         }
+        let mut ends =
+            networks.hosting.firsts.iter().chain(&networks.hosting.lasts).filter_map(|end| u32::try_from(*end).ok());
+        assert!(ends.all(|end| networks.of(IpAddr::V4(end.into())).is_some()));
         let of = |address: &str| networks.of(address.parse().unwrap());
         assert_eq!(["40.107.0.0", "40.107.255.255", "::ffff:40.107.1.1"].map(of), [Some(Network::MailFilter); 3]);
         assert_eq!(["40.106.255.255", "40.108.0.0", "2a01:4f8::1"].map(of), [Some(Network::Hosting); 3]);
