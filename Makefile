@@ -19,6 +19,8 @@ lint:
 	cargo clippy --locked --all-targets -- --deny warnings
 	cargo clippy --locked --package hopline-frontend --target wasm32-unknown-unknown -- --deny warnings
 	end2end/node_modules/.bin/biome ci --error-on-warnings
+	.tools/python/bin/ruff check --no-cache --line-length 120 service/data
+	.tools/python/bin/mypy --strict --cache-dir target/mypy service/data
 	shellcheck scripts/* .ci/run
 	luacheck --quiet .
 

@@ -5,14 +5,18 @@ import json
 import re
 import sys
 import zipfile
-from ipaddress import ip_address, ip_network
+from collections.abc import Iterable
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from pathlib import Path
+
+Address = IPv4Address | IPv6Address
+Range = tuple[Address, Address]
 
 HERE = Path(__file__).parent
 
 # By the owner's name, since these firms gain and drop AS numbers.
 MAIL_FILTERS = {"proofpoint", "mimecast", "ironport", "barracuda networks", "trend micro", "sophos", "hornetsecurity"}
-MAIL_FILTER_OWNERS = re.compile(rf"\b({'|'.join(MAIL_FILTERS)})\b", re.I)
+MAIL_FILTER_OWNERS = re.compile(rf"\b({'|'.join(MAIL_FILTERS)})\b", re.IGNORECASE)
 # Microsoft 365's filters share AS8075 with Azure. Microsoft publishes all but 40.94.0.0/16, which mail senders report.
 MICROSOFT_365 = [
     "40.92.0.0/15", "40.94.0.0/16", "40.107.0.0/16", "52.100.0.0/14", "104.47.0.0/17",
@@ -45,31 +49,33 @@ HOSTING = {
 }
 
 
-def write(name, source, rows):
+def write(name: str, source: str, rows: Iterable[Iterable[object]]) -> None:
     lines = [f"# {source}. Made by scripts/refresh-data.", *("\t".join(map(str, row)) for row in rows)]
     (HERE / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
-def write_crawlers(wheel):
+def write_crawlers(wheel: Path) -> None:
     crawlers = json.loads(zipfile.ZipFile(wheel).read("crawleruseragents/crawler-user-agents.json"))
     rows = [(",".join(crawler.get("tags", [])), crawler["pattern"]) for crawler in crawlers]
     write("crawlers.tsv", f"From crawler-user-agents {wheel.name.split('-')[1]}: see crawlers.LICENSE", rows)
 
 
-def merged(ranges):
+def merged(ranges: list[Range]) -> list[Range]:
     """In order, IPv4 first, with ranges that touch made one."""
-    result = []
-    for first, last in sorted(ranges, key=lambda ends: (ends[0].version, ends[0])):
+    result: list[Range] = []
+    for first, last in sorted(ranges, key=lambda ends: (ends[0].version, int(ends[0]))):
         if result and result[-1][1].version == first.version and int(first) <= int(result[-1][1]) + 1:
-            result[-1][1] = max(result[-1][1], last)
+            result[-1] = (result[-1][0], max(result[-1][1], last, key=int))
         else:
-            result.append([first, last])
+            result.append((first, last))
     return result
 
 
-def write_networks(folder):
-    mail_filters = [(network[0], network[-1]) for network in map(ip_network, MICROSOFT_365)]
-    hosting, numbers, found = [], {number for owned in HOSTING.values() for number in owned}, set()
+def write_networks(folder: Path) -> None:
+    mail_filters: list[Range] = [(network[0], network[-1]) for network in map(ip_network, MICROSOFT_365)]
+    hosting: list[Range] = []
+    numbers = {number for owned in HOSTING.values() for number in owned}
+    found: set[int | str] = set()
     for name in ["asn-ipv4.csv", "asn-ipv6.csv"]:
         with open(folder / name, encoding="utf-8", newline="") as file:
             for first, last, number, owner in csv.reader(file):
