@@ -131,8 +131,9 @@ fn a_certificate_is_ordered_served_shared_and_renewed_but_never_for_an_unknown_h
     // Pebble's certificates last five years.
     site.advance(4 * 365 * 86_400);
     site.tidy();
-    let renewed = visit(HOST, secure);
-    assert!(renewed.0 == "302" && renewed != first && pebble.orders() == 2, "{renewed:?}");
+    // The schedule may have begun the order first, and then this run does not wait for it.
+    let renewed = eventually("it is renewed", || Some(visit(HOST, secure)).filter(|now| *now != first));
+    assert!(renewed.0 == "302" && pebble.orders() == 2, "{renewed:?}");
     eventually("the other node serves the new one", || (visit(HOST, other_secure) == renewed).then_some(()));
     assert_eq!(
         site.visitor().get("/app/sign-in").expect(308).header("location"),
