@@ -24,8 +24,8 @@ const LOOKS = [
   ["light", 1280],
 ].slice(process.env.SCREENSHOTS ? 0 : 2);
 
-// What Firefox says of a page that is left before its wasm has arrived.
-const LEFT_WHILE_LOADING = /^(NetworkError when|The operation was aborted|error loading dynamically imported)/;
+// What Firefox says of a page that is left before its wasm has arrived, and of the icon that visitors' pages forbid.
+const HARMLESS = /^(NetworkError when|The operation was aborted|error loading dynamically imported)|\/favicon\.ico /;
 
 export const PASSWORD = "correct horse";
 
@@ -97,7 +97,7 @@ export const test = base.extend({
   context: async ({ context, javaScriptEnabled }, use) => {
     const complaints = [];
     context.on("weberror", (error) => {
-      if (!LEFT_WHILE_LOADING.test(error.error().message)) complaints.push(error.error().message);
+      if (!HARMLESS.test(error.error().message)) complaints.push(error.error().message);
     });
     context.on("console", (message) => {
       const isPageStatus =

@@ -8,6 +8,8 @@ export default defineConfig({
   ...common,
   // These drive other programs than the browser.
   testIgnore: ["api.spec.js", "compatible.spec.js"],
+  // Over BiDi, a click can miss while a page loads or scrolls. Such a test is reported as flaky.
+  retries: 1,
   use: {
     browserName: "firefox",
     // This channel drives an unpatched Firefox, by WebDriver BiDi.

@@ -1,5 +1,11 @@
 import { button, expect, fill, test } from "../fixtures.js";
 
+/** Waits for the page that a form leads to, and for hydration to scroll it back to where it was. */
+async function settled(page, text) {
+  await expect(page.getByText(text)).toBeVisible();
+  await page.waitForLoadState("networkidle");
+}
+
 test("an owner adds rules and a split, and tries them", async ({ page, owner, destination, inspect }) => {
   await owner.post("urls", { long_url: `${destination}/own`, custom_alias: "get" });
   await page.goto("/app/links/get");
@@ -10,15 +16,18 @@ test("an owner adds rules and a split, and tries them", async ({ page, owner, de
   await expect(page.getByRole("alert")).toContainText("“UK” is not known");
   await fill(page, { Countries: "" });
   await button(page, "Add rule").click();
+  await settled(page, "1. Visitors: Desktop, speaking de");
   await fill(page, { "Send them to": `${destination}/apple` });
   await page.getByLabel("iOS", { exact: true }).check();
   await page.getByLabel("macOS", { exact: true }).check();
   await button(page, "Add rule").click();
+  await settled(page, "2. Visitors: on iOS or macOS");
   await button(page, "Move up").click();
-  await expect(page.getByText("1. Visitors: on iOS or macOS")).toBeVisible();
+  await settled(page, "1. Visitors: on iOS or macOS");
   await expect(page.getByText("2. Visitors: Desktop, speaking de")).toBeVisible();
   await fill(page, { "Other destination": `${destination}/b`, "Share in %": "100" });
   await button(page, "Save split").click();
+  await settled(page, "The split is saved");
   await button(page, "Try it").click();
   await expect(page.locator("#tester").getByRole("status")).toContainText("/apple");
   await inspect("rules");

@@ -51,6 +51,7 @@ test("a key is shown once, works, and stops when revoked", async ({
   await inspect("keys");
 
   // Hydrated, a reload must not post the form again.
+  if (javaScriptEnabled) await expect(page.locator(".shown .copy")).toBeVisible();
   await (javaScriptEnabled ? page.reload() : page.goto("/app/settings/keys"));
   await expect(page.getByText(key)).toHaveCount(0);
   await page.getByRole("listitem").filter({ hasText: "Reports" }).getByText("Revoke", { exact: true }).click();
