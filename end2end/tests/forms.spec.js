@@ -166,7 +166,7 @@ test("Back to a refusal shows the page, not an error @hydrated", async ({ page, 
   await expect(page.getByLabel("Short link", { exact: true })).toHaveValue("link-0");
 });
 
-test("the tester never shows an old answer", async ({ page, owner, inspect }) => {
+test("the tester never shows an old answer", async ({ page, owner, inspect, javaScriptEnabled }) => {
   await owner.post("urls", { long_url: "example.com/a", custom_alias: "a" });
   await page.goto("/app/links/a/rules");
   await button(page, "Try it").click();
@@ -180,9 +180,12 @@ test("the tester never shows an old answer", async ({ page, owner, inspect }) =>
   await button(page, "Try it").click();
   await expect(page.locator(".verdict")).toContainText("30%: https://example.com/b");
   await inspect("tester-split");
-  await page.getByLabel("Their country").pressSequentially("DE");
-  await page.keyboard.press("Tab");
-  await expect(page.locator(".verdict")).toBeHidden();
+  await expect(page.locator(".verdict")).toBeVisible();
+  if (!javaScriptEnabled) return;
+  await expect(async () => {
+    await fill(page, { "Their country": "DE" });
+    await expect(page.locator(".verdict")).toBeHidden({ timeout: 1000 });
+  }).toPass();
 });
 
 test("a search that failed recovers by itself @hydrated", async ({ page, owner }) => {

@@ -36,9 +36,10 @@ pub fn Place(is_posted: bool) -> impl IntoView {
     });
 }
 
-/// Not in the fields that a password manager fills by itself.
+/// Any input changes its form, but what a password manager fills in by itself is no typing.
 fn mark_typing(event: &Event) -> Option<()> {
     let field = event_target::<Element>(event);
+    field.closest("form").ok()??.set_attribute("data-changed", "").ok()?;
     field.matches("textarea, [type=text][autocomplete=off]").ok()?.then_some(())?;
     field.closest("form[method=post]:not(.inline)").ok()??.set_attribute("data-typed-in", "").ok()
 }
